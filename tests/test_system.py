@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -50,16 +51,43 @@ def test_a_closed_output_is_an_error_and_no_regression():
     assert (broken.returncode, broken.stderr) == (141, "")
 
 
-def test_a_file_that_another_program_has_open_is_saved(tmp_path, monkeypatch):
-    def refuse(*_):
-        raise PermissionError(13, "Access is denied")
-
+@pytest.fixture
+def open_elsewhere(tmp_path, monkeypatch):
+    """The stream of a file that cannot be replaced until it is closed, as on Windows."""
     (path := tmp_path / "k.cu").write_bytes(b"the old text")
+    replace = Path.replace
+
+    def replace_unless_open(draft, target):
+        if not stream.closed:
+            raise PermissionError(13, "Access is denied")
+        return replace(draft, target)
+
     if os.name != "nt":
-        monkeypatch.setattr(Path, "replace", refuse)
-    with path.open("rb"):
-        write_atomically(path, b"new")
-    assert (path.read_bytes(), list(tmp_path.iterdir())) == (b"new", [path])
+        monkeypatch.setattr(Path, "replace", replace_unless_open)
+    with path.open("rb") as stream:
+        yield stream
+
+
+def test_a_save_waits_for_a_program_that_has_the_file_open(tmp_path, monkeypatch, open_elsewhere):
+    monkeypatch.setattr(time, "sleep", lambda seconds: open_elsewhere.close())
+    write_atomically(tmp_path / "k.cu", b"new")
+    assert [each.read_bytes() for each in tmp_path.iterdir()] == [b"new"]
+
+
+def test_a_file_that_stays_open_is_left_whole(tmp_path, monkeypatch, open_elsewhere):
+    monkeypatch.setattr(time, "sleep", lambda seconds: None)
+    with pytest.raises(InputError, match=r"k\.cu: cannot be written: .* another program has it open"):
+        write_atomically(tmp_path / "k.cu", b"new")
+    assert [each.read_bytes() for each in tmp_path.iterdir()] == [b"the old text"]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs POSIX permissions")
+def test_the_draft_of_a_private_file_is_private(tmp_path, monkeypatch):
+    (path := tmp_path / "k.cu").touch(0o600)
+    modes = []
+    monkeypatch.setattr(os, "fsync", lambda descriptor: modes.append(os.fstat(descriptor).st_mode & 0o777))
+    write_atomically(path, b"secret")
+    assert modes == [0o600]
 
 
 @pytest.mark.parametrize(

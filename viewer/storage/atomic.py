@@ -3,11 +3,15 @@
 import os
 import shutil
 import stat
+import time
 from contextlib import suppress
 from io import FileIO
 from pathlib import Path
 
 from viewer.model.errors import InputError
+
+_TRIES, _PAUSE_SECONDS = 20, 0.05
+_USUAL_MODE = 0o666
 
 
 def is_read_only(path: Path) -> bool:
@@ -24,10 +28,10 @@ def write_atomically(path: Path, data: bytes, even_if_read_only: bool = False) -
         raise InputError(f"{path}: cannot be written: it is read-only")
     draft = target.with_name(f".{target.name[:100]}.{os.urandom(4).hex()}.tmp")
     try:
-        with draft.open("xb") as stream:
-            stream.write(data)
-            stream.flush()
-            os.fsync(stream.fileno())
+        # Nobody may read the draft who may not read the file.
+        mode = target.stat().st_mode | stat.S_IWUSR if target.exists() else _USUAL_MODE
+        with FileIO(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as stream:
+            _fill(stream, data)
         _put_in_place(draft, target)
     except OSError as error:
         raise InputError(f"{path}: cannot be written: {error.strerror or error}") from error
@@ -48,10 +52,9 @@ def _put_in_place(draft: Path, target: Path) -> None:
         target.chmod(mode | stat.S_IWUSR)
     try:
         if can_replace:
-            with suppress(PermissionError):  # Windows replaces no file that another program has open
-                draft.replace(target)
-                return
-        _overwrite(target, draft)
+            _replace(target, draft)
+        else:
+            _overwrite(target, draft)
     finally:
         if not mode & stat.S_IWUSR:
             target.chmod(mode)
@@ -70,13 +73,23 @@ def _took_over(draft: Path, target: Path) -> bool:
     return True
 
 
+def _replace(target: Path, draft: Path) -> None:
+    """Windows replaces no file that is open. A compiler or a virus scanner soon lets go of it."""
+    for _ in range(_TRIES):
+        with suppress(PermissionError):
+            draft.replace(target)
+            return
+        time.sleep(_PAUSE_SECONDS)
+    raise PermissionError("it is protected, or another program has it open. Close it there, and save again")
+
+
 def _overwrite(target: Path, draft: Path) -> None:
-    """For a file that must stay the same one. A failure puts its text back, and after a crash the draft is whole."""
+    """A rename would break a hard link or change the owner. The draft outlasts a crash, and a failure is undone."""
     with target.open("r+b", buffering=0) as stream:
         before = stream.read()
         try:
             _fill(stream, draft.read_bytes())
-        except OSError:
+        except BaseException:
             _fill(stream, before)
             raise
 
