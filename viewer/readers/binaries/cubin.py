@@ -4,12 +4,10 @@ import re
 import struct
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
-from functools import lru_cache
 from math import prod
 from typing import NamedTuple
 
-from viewer.model.gpus.device import Device, round_up
+from viewer.model.gpus.device import round_up
 from viewer.model.gpus.families.nvidia import is_before_sm
 from viewer.model.kernels.kernel import Kernel, assumed_group_size
 from viewer.model.kernels.notes import CLUSTERS, Note
@@ -52,45 +50,6 @@ _CLUSTER_BARRIER = re.compile(bytes.fromhex("c779000000000000"))  # UCGABAR_ARV
 class _Shared(NamedTuple):
     size: int
     may_be_dynamic: bool
-
-
-class _Resources(NamedTuple):
-    registers: int | None
-    shared: _Shared
-    scratch: int | None
-    barriers: int
-    required: int  # threads, or 0
-    bound: int
-    runs_alone: bool
-    cluster_size: int | None
-    requires_cluster: bool
-    tensor_columns: int | None
-    virtual_resources: int | None
-    notes: tuple[Note, ...]
-
-
-@lru_cache(maxsize=4096)
-def _unnamed(device: Device | None, sm: int, own: _Resources) -> Kernel:
-    group_size, basis = assumed_group_size(own.required, own.bound)
-    return Kernel(
-        device=device,
-        unknown_device=None if device else f"sm_{sm}",
-        registers=own.registers,
-        lds=own.shared.size,
-        dynamic_lds_unknown=own.shared.may_be_dynamic,
-        scratch=own.scratch,
-        barriers=own.barriers,
-        group_size=group_size,
-        group_size_basis=basis,
-        max_group_size=own.required or own.bound or None,
-        wave_size=32,
-        runs_alone=own.runs_alone,
-        cluster_size=own.cluster_size,
-        requires_cluster=own.requires_cluster,
-        tensor_columns=own.tensor_columns,
-        virtual_resources=own.virtual_resources,
-        notes=own.notes,
-    )
 
 
 def cubin_kernels(elf: Elf) -> list[Kernel]:
@@ -171,28 +130,32 @@ class _Cubin:
         shapes = (_REQNTID, _MAX_THREADS, _CTA_PER_CLUSTER)
         required, bound, cluster = (prod(attributes.get(key, (0,))[:3]) for key in shapes)
         tensor = self._tensor_use(code, defined)
-        resources = _Resources(
+        shared = self._unlinked_shared(reached) if self.elf.type == ET_REL else self._linked_shared(code)
+        group_size, basis = assumed_group_size(required, bound)
+        name, symbol = name_and_symbol(code)
+        text = self.elf.by_name.get(f".text.{code}")
+        return Kernel(
+            name=name,
+            symbol=symbol,
+            device=self.device,
+            unknown_device=None if self.device else f"sm_{self.sm}",
             registers=None if missing else max(map(self._registers, counted)) or None,
-            shared=self._unlinked_shared(reached) if self.elf.type == ET_REL else self._linked_shared(code),
+            lds=shared.size,
+            dynamic_lds_unknown=shared.may_be_dynamic,
             scratch=None if missing else self._stack(code, counted),
             barriers=max(map(self._barriers, counted)),
-            required=required,
-            bound=bound,
+            group_size=group_size,
+            group_size_basis=basis,
+            max_group_size=required or bound or None,
+            wave_size=32,
             runs_alone=self._has_any(defined, _ALONE),
             cluster_size=cluster or None,
             requires_cluster=cluster > 1 or (not cluster and _EXPLICIT_CLUSTER in attributes),
             tensor_columns=tensor.columns,
             virtual_resources=attributes.get(_VRC_CTA_INIT_COUNT, (None,))[0] if tensor.keeps_permit else None,
-            notes=(unresolved_note(missing),) if missing else tuple(self._notes(code, defined)),
-        )
-        name, symbol = name_and_symbol(code)
-        text = self.elf.by_name.get(f".text.{code}")
-        return replace(
-            _unnamed(self.device, self.sm, resources),
-            name=name,
-            symbol=symbol,
             instructions=self._instructions(text) if text else None,
             code_size=text.size if text else None,
+            notes=(unresolved_note(missing),) if missing else tuple(self._notes(code, defined)),
         )
 
     def _has_any(self, functions: list[str], attributes: tuple[int, ...]) -> bool:
