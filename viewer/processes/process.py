@@ -69,6 +69,7 @@ def run(
     environment: Mapping[str, str] | None = None,
     limit_memory: bool = False,
     on_line: Callable[[str], None] | None = None,
+    on_wait: Callable[[], None] | None = None,  # called again and again; it stops the program by raising
     while_busy: float = 0,  # the limit for a program that is still using the CPU when its time is up
     patience: float = 0,  # the seconds that it gets to end by itself, once its input is closed
 ) -> Finished:
@@ -86,7 +87,7 @@ def run(
         reader.start()
         _restrict(process.pid, max(time_limit, while_busy), limit_memory)
         output = _collect(
-            chunks, time_limit, cancel, on_line, lambda: time.monotonic() < last and _is_busy(process.pid)
+            chunks, time_limit, cancel, on_line, on_wait, lambda: time.monotonic() < last and _is_busy(process.pid)
         )
         status = process.wait(time_limit)
     except subprocess.TimeoutExpired:
@@ -175,6 +176,7 @@ def _collect(
     time_limit: float,
     cancel: threading.Event | None,
     on_line: Callable[[str], None] | None,
+    on_wait: Callable[[], None] | None,
     may_go_on: Callable[[], bool],
 ) -> bytearray:
     output, reported = bytearray(), 0
@@ -187,6 +189,8 @@ def _collect(
         try:
             chunk = chunks.get(timeout=_CANCEL_CHECK_SECONDS)
         except queue.Empty:
+            if on_wait:
+                on_wait()
             continue
         if not chunk:
             return output

@@ -181,12 +181,12 @@ def install_ncu(tmp_path, monkeypatch):
 
 
 def test_a_report_is_exported_by_ncu(install_ncu):
-    install_ncu(f'[ "$1 $3 $4 $5" = "--import --csv --page raw" ] && [ -s "$2" ] && cat <<"END"\n{raw()}END')
+    install_ncu(f'[ "$1 $3 $4 $5" = "--import --csv --page raw" ] && [ -s "$2" ] && cat >"$9" <<"END"\n{raw()}END')
     assert only_kernel(REPORT).lds == 20480
 
 
 def test_what_ncu_says_of_a_bad_report_is_passed_on(install_ncu):
-    install_ncu("echo '==ERROR== Failed to load'; exit 1")
+    install_ncu("echo '==ERROR== Failed to load' >$9; exit 1")
     with pytest.raises(InputError, match=r"exit status 1\): Failed to load"):
         read(REPORT)
 
@@ -194,7 +194,7 @@ def test_what_ncu_says_of_a_bad_report_is_passed_on(install_ncu):
 def test_a_stuck_ncu_is_stopped_with_its_child(install_ncu, monkeypatch, tmp_path):
     install_ncu(f"sleep 60 & echo $! > '{tmp_path}/child'; wait")
     monkeypatch.setattr(ncu_report, "TIME_LIMIT_S", 1)
-    with pytest.raises(InputError, match="did not finish in 1 s"):
+    with pytest.raises(InputError, match="did not finish within 1 s"):
         read(REPORT)
     child = int((tmp_path / "child").read_text())
     deadline = time.monotonic() + 10

@@ -10,6 +10,7 @@ from tests.readers import pastes as p
 from tests.readers.binaries.builders import read
 from tests.readers.pastes import codes, only, waves
 from viewer.model.errors import InputError
+from viewer.processes import process
 from viewer.readers.nvidia import ncu_report
 
 
@@ -57,13 +58,13 @@ def test_the_windows_exports():
 
 
 def test_a_compressed_report_is_unpacked_for_ncu(monkeypatch):
-    def export(file, command, output, progress):
-        assert (output.parent / command[2]).read_bytes() == b"NVR\0report"
-        output.write_text(p.NCU_WINDOW)
-        return 0
+    def export(command, folder, **options):
+        assert (folder / command[2]).read_bytes() == b"NVR\0report"
+        (folder / command[-1]).write_text(p.NCU_WINDOW)
+        return process.Finished(0, "")
 
     monkeypatch.setattr(ncu_report, "find_ncu", lambda: "ncu")
-    monkeypatch.setattr(ncu_report, "_run", export)
+    monkeypatch.setattr(process, "run", export)
     assert only(zstandard.compress(b"NVR\0report")).registers == 40
     with pytest.raises(InputError, match="unpacks to over"):
         read(zstandard.compress(b"NVR\0" + bytes(70 << 20)))

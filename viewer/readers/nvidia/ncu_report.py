@@ -2,13 +2,11 @@
 
 import os
 import shutil
-import subprocess
-import tempfile
-import time
 from contextlib import suppress
 from pathlib import Path
 
 from viewer.model.kernels.session import Session
+from viewer.processes import process
 from viewer.readers.input_file import HEAD_BYTES, WHOLE_FILE_LIMIT, Format, InputFile, Progress
 from viewer.readers.nvidia import ncu_csv
 from viewer.storage.programs import find_program
@@ -34,15 +32,23 @@ def _read(file: InputFile, progress: Progress) -> Session:
             "is an Nsight Compute report, and `ncu` is not on the PATH to read it. "
             f"Where it is installed, run {_BY_HAND} and open that file"
         )
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
+    with process.private_folder() as folder:
         # Under a fixed name, since on Windows ncu is a batch file that would run parts of the user's.
-        report, output = Path(name, "report.ncu-rep"), Path(name, "output")
+        report, export = folder / "report.ncu-rep", folder / "export.csv"
         _copy_unpacked(file, report, progress)
-        status = _run(file, [ncu, "--import", report.name, *_OPTIONS], output, progress)
-        exported = InputFile(file.path, output.read_bytes())
-    if status:
-        said = " ".join(exported.head_text.replace("==ERROR==", "").replace(report.name, file.path.name).split())
-        raise file.error(f"{ncu} could not read it (exit status {status}): {said[:400] or 'it gave no reason'}")
+        export.touch()
+        command = [ncu, "--import", report.name, *_OPTIONS, "--log-file", export.name]
+        try:
+            finished = process.run(command, folder=folder, time_limit=TIME_LIMIT_S, on_wait=lambda: progress(0))
+        except process.ProcessError as error:
+            raise file.error(f"ncu {error}; run {_BY_HAND} and open that file") from error
+        if export.stat().st_size > WHOLE_FILE_LIMIT:
+            raise file.error(f"its export is over {WHOLE_FILE_LIMIT >> 20} MiB; run {_BY_HAND} and open that file")
+        exported = InputFile(file.path, export.read_bytes())
+    if finished.status:
+        said = f"{exported.head_text} {finished.output}".replace("==ERROR==", "").replace(report.name, file.path.name)
+        reason = " ".join(said.split())[:400] or "it gave no reason"
+        raise file.error(f"{ncu} could not read it (exit status {finished.status}): {reason}")
     return ncu_csv.read(exported, progress)
 
 
@@ -72,46 +78,6 @@ def _is_report(file: InputFile) -> bool:
     with suppress(zstandard.ZstdError):
         return zstandard.ZstdDecompressor().stream_reader(file.head).read(len(_MAGIC)) == _MAGIC
     return False
-
-
-def _run(file: InputFile, command: list[str], output: Path, progress: Progress) -> int:
-    deadline = time.monotonic() + TIME_LIMIT_S
-    with output.open("wb") as stream:
-        process = subprocess.Popen(
-            command,
-            cwd=output.parent,
-            stdin=subprocess.DEVNULL,
-            stdout=stream,
-            stderr=subprocess.STDOUT,
-            start_new_session=True,
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-        )
-    try:
-        while True:
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(0.05)
-            progress(0)
-            if output.stat().st_size > WHOLE_FILE_LIMIT:
-                raise file.error(f"its export is over {WHOLE_FILE_LIMIT >> 20} MiB; run {_BY_HAND} and open that file")
-            if process.returncode is not None:
-                return process.returncode
-            if time.monotonic() > deadline:
-                raise file.error(f"ncu did not finish in {TIME_LIMIT_S} s; run {_BY_HAND} and open that file")
-    finally:
-        if process.poll() is None:
-            _kill_with_children(process.pid)
-            process.wait()
-
-
-def _kill_with_children(pid: int) -> None:
-    """`ncu` is a script that starts the real program."""
-    import psutil
-
-    with suppress(psutil.Error):
-        script = psutil.Process(pid)
-        for each in (script, *script.children(recursive=True)):
-            with suppress(psutil.Error):
-                each.kill()
 
 
 FORMAT = Format(_is_report, _read)
