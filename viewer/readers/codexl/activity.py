@@ -33,7 +33,7 @@ def with_card_sizes(kernel: Kernel) -> Kernel:
     return replace(kernel, activity=activity)
 
 
-def legacy_activity(counters: Mapping[str, float]) -> Activity | None:
+def codexl_activity(counters: Mapping[str, float]) -> Activity | None:
     profiler, titles = _read_from(tuple(counters))
     return counted_activity(profiler, **{unit: counters[title] for unit, title in titles.items()})
 

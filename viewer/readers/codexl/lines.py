@@ -30,7 +30,7 @@ def decoded(name: str) -> str:
     return name
 
 
-def legacy_rows(file: InputFile, first: Header, layout: Layout, progress: Progress) -> Iterator[Row]:
+def dispatch_rows(file: InputFile, first: Header, layout: Layout, progress: Progress) -> Iterator[Row]:
     """Rows under the nearest column line above them, since pasted-together runs each bring their own."""
     file.require_at_most(SIZE_LIMIT)
     found = _cells(file, first, layout, progress)

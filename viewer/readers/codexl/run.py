@@ -10,10 +10,10 @@ from viewer.model.errors import InputError
 from viewer.model.kernels.kernel import Dispatch
 from viewer.model.kernels.session import Session
 from viewer.model.wording import counted
-from viewer.readers.codexl.activity import legacy_activity, with_card_sizes
+from viewer.readers.codexl.activity import codexl_activity, with_card_sizes
 from viewer.readers.codexl.joining import join
 from viewer.readers.codexl.kernels import describe
-from viewer.readers.codexl.lines import Layout, legacy_rows
+from viewer.readers.codexl.lines import Layout, dispatch_rows
 from viewer.readers.codexl.records import Configuration, Record, counter_records, occupancy_records
 from viewer.readers.input_file import InputFile, Progress
 from viewer.readers.opening import once
@@ -50,7 +50,7 @@ def _read_part(file: InputFile, progress: Progress) -> _Part:
     if kind == OCCUPANCY and (missing := [title for title in _NEEDED if not header.has(title)]):
         raise file.error(f"line {header.line}: the column '{missing[0]}' is missing")
     layout = Layout()
-    rows = legacy_rows(file, header, layout, progress)
+    rows = dispatch_rows(file, header, layout, progress)
     return _Part(file.path, list((counter_records if kind == COUNTERS else occupancy_records)(rows, layout)), layout)
 
 
@@ -118,7 +118,7 @@ def read_run(file: InputFile, progress: Progress) -> Session:
     tally: Tally[Configuration] = Tally(file)
     for record in records:
         dispatch = Dispatch(record.order, record.time_ns, record.grid, record.counters)
-        tally.add(record.configuration, dispatch, activity=legacy_activity(record.counters))
+        tally.add(record.configuration, dispatch, activity=codexl_activity(record.counters))
     try:
         kernels = tuple(map(with_card_sizes, tally.kernels(describe)))
     except InputError as error:

@@ -10,8 +10,8 @@ from math import prod
 from viewer.model.errors import InputError
 from viewer.readers.input_file import InputFile
 from viewer.readers.numbers import LARGEST, parse_integer, parse_number
+from viewer.readers.rocm.dispatch_file import LARGEST_GROUP, LIMITS, Opening, Preview
 from viewer.readers.rocm.layout import AXES, Layout
-from viewer.readers.rocm.recording import LARGEST_GROUP, LIMITS, Opening, Preview
 from viewer.readers.tables import column_key, table_mark
 
 TEXT_FIELDS = ("name", "agent", "process", "counter")

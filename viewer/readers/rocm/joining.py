@@ -11,12 +11,12 @@ from viewer.model.kernels.session import merge_kernels
 from viewer.readers.input_file import Progress
 from viewer.readers.rocm.activity import Counts
 from viewer.readers.rocm.corrections import Correction, Gfx950Counts, gfx950_counts
+from viewer.readers.rocm.dispatch_file import DispatchFile, Shape, Totals
 from viewer.readers.rocm.gpus import Gpu
 from viewer.readers.rocm.layout import ROCPROF_V3
-from viewer.readers.rocm.recording import Recording, Shape, Totals
 from viewer.readers.symbols import name_and_symbol
 
-GpuFinder = Callable[[Recording, Shape], Gpu | None]
+GpuFinder = Callable[[DispatchFile, Shape], Gpu | None]
 
 _NO_REGISTERS = Note(
     "no-registers",
@@ -30,39 +30,45 @@ _NO_DYNAMIC_LDS = Note(
 
 
 class _Source(NamedTuple):
-    recording: Recording
+    dispatch_file: DispatchFile
     shape: Shape
     totals: Totals
 
 
-def _worth(recording: Recording) -> tuple[int, ...]:
+def _worth(dispatch_file: DispatchFile) -> tuple[int, ...]:
     """Most dispatches first; then the whole LDS, times and registers."""
-    totals = recording.shapes.values()
+    totals = dispatch_file.shapes.values()
     return (
         sum(each.dispatches for each in totals),
-        not recording.lds_is_static,
+        not dispatch_file.lds_is_static,
         any(each.timed for each in totals),
-        any(shape.vgprs for shape in recording.shapes),
+        any(shape.vgprs for shape in dispatch_file.shapes),
         # rocprofv3's trace has times that no counting slowed. rocprof-compute's joined table has every counter.
-        -recording.counter_columns if recording.tool == ROCPROF_V3 else recording.counter_columns,
+        -dispatch_file.counter_columns if dispatch_file.tool == ROCPROF_V3 else dispatch_file.counter_columns,
     )
 
 
-def joined_kernels(recordings: Sequence[Recording], find_gpu: GpuFinder, progress: Progress) -> tuple[Kernel, ...]:
+def joined_kernels(
+    dispatch_files: Sequence[DispatchFile], find_gpu: GpuFinder, progress: Progress
+) -> tuple[Kernel, ...]:
     names = cache(name_and_symbol)
-    main, *others = sorted(recordings, key=_worth, reverse=True)
+    main, *others = sorted(dispatch_files, key=_worth, reverse=True)
     sources = [_Source(main, *item) for item in main.shapes.items()]
     alike: dict[tuple[str, int], list[_Source]] = {}
     listed = {names(shape.name)[0] for shape in main.shapes}
-    for recording in others:
-        for shape, totals in recording.shapes.items():
-            alike.setdefault((names(shape.name)[0], shape.group), []).append(_Source(recording, shape, totals))
+    for dispatch_file in others:
+        for shape, totals in dispatch_file.shapes.items():
+            alike.setdefault((names(shape.name)[0], shape.group), []).append(_Source(dispatch_file, shape, totals))
         # Each of rocprofv3's passes can have a kernel filter of its own.
-        if recording.tool == ROCPROF_V3 and recording.counter_columns and recording.lds_is_static == main.lds_is_static:
-            unlisted = [item for item in recording.shapes.items() if names(item[0].name)[0] not in listed]
-            sources += [_Source(recording, *item) for item in unlisted]
+        if (
+            dispatch_file.tool == ROCPROF_V3
+            and dispatch_file.counter_columns
+            and dispatch_file.lds_is_static == main.lds_is_static
+        ):
+            unlisted = [item for item in dispatch_file.shapes.items() if names(item[0].name)[0] not in listed]
+            sources += [_Source(dispatch_file, *item) for item in unlisted]
             listed.update(names(shape.name)[0] for shape, _ in unlisted)
-    verdict = gfx950_counts(_register_counts(recordings, find_gpu))
+    verdict = gfx950_counts(_register_counts(dispatch_files, find_gpu))
     several_gpus = len({source.shape.agent for source in sources}) > 1
     devices = cache(Gpu.device)
     kernels = []
@@ -71,7 +77,7 @@ def joined_kernels(recordings: Sequence[Recording], find_gpu: GpuFinder, progres
             progress(index / len(sources))
         name, symbol = names(source.shape.name)
         same = [each for each in alike.get((name, source.shape.group), ()) if _is_same_kernel(source, each)]
-        gpu = find_gpu(source.recording, source.shape)
+        gpu = find_gpu(source.dispatch_file, source.shape)
         kernel = _stated(source, same, name, symbol, source.shape.agent if several_gpus else None)
         correction = _correction(source, same, verdict, gpu)
         if device := gpu and devices(gpu):
@@ -81,27 +87,29 @@ def joined_kernels(recordings: Sequence[Recording], find_gpu: GpuFinder, progres
     return merge_kernels(kernels)
 
 
-def _register_counts(recordings: Sequence[Recording], find_gpu: GpuFinder) -> Iterator[tuple[int | None, int | None]]:
+def _register_counts(
+    dispatch_files: Sequence[DispatchFile], find_gpu: GpuFinder
+) -> Iterator[tuple[int | None, int | None]]:
     """Those that can come from a gfx950."""
-    for recording in recordings:
-        gpus = {shape: find_gpu(recording, shape) for shape in recording.shapes}
+    for dispatch_file in dispatch_files:
+        gpus = {shape: find_gpu(dispatch_file, shape) for shape in dispatch_file.shapes}
         shapes = [shape for shape, gpu in gpus.items() if gpu is None or gpu.target.lower().startswith("gfx950")]
         yield from ((shape.vgprs, shape.accum) for shape in shapes)
         if len(shapes) == len(gpus):
-            yield from recording.loaded_counts
+            yield from dispatch_file.loaded_counts
 
 
 def _is_same_kernel(one: _Source, other: _Source) -> bool:
     fields = ["agent", "vgprs", "accum", "sgprs"]
-    forms = [(each.recording.lds_is_static, each.recording.lds_is_rounded) for each in (one, other)]
+    forms = [(each.dispatch_file.lds_is_static, each.dispatch_file.lds_is_rounded) for each in (one, other)]
     if forms[0] == forms[1]:
         fields.append("lds")
     pairs = ((getattr(one.shape, name), getattr(other.shape, name)) for name in fields)
-    return one.recording is not other.recording and all(a is None or b is None or a == b for a, b in pairs)
+    return one.dispatch_file is not other.dispatch_file and all(a is None or b is None or a == b for a, b in pairs)
 
 
 def _stated(source: _Source, same: Sequence[_Source], name: str, symbol: str | None, gpu: str | None) -> Kernel:
-    recording, shape, totals = source
+    dispatch_file, shape, totals = source
     notes = []
     counts = {(each.shape.vgprs, each.shape.accum, each.shape.sgprs) for each in same if each.shape.vgprs}
     vgprs, accum, sgprs = shape.vgprs, shape.accum, shape.sgprs
@@ -109,13 +117,13 @@ def _stated(source: _Source, same: Sequence[_Source], name: str, symbol: str | N
         vgprs, accum, sgprs = counts.pop()
     elif not vgprs:
         notes.append(_NO_REGISTERS)
-    if recording.lds_is_static:
+    if dispatch_file.lds_is_static:
         notes.append(_NO_DYNAMIC_LDS)
     if 0 < totals.timed < totals.dispatches:
         text = "The time covers only {timed:,} of the {dispatches:,} dispatches. The others were not timed."
         notes.append(Note("partly-timed", text, timed=totals.timed, dispatches=totals.dispatches))
     dynamic = None if shape.lds is None or shape.static_lds is None else shape.lds - shape.static_lds
-    counting = [partial(each.recording.launches, each.shape) for each in same if each.recording.counter_columns]
+    counting = [partial(each.dispatch_file.launches, each.shape) for each in same if each.dispatch_file.counter_columns]
     return Kernel(
         name=name,
         symbol=symbol,
@@ -125,7 +133,7 @@ def _stated(source: _Source, same: Sequence[_Source], name: str, symbol: str | N
         sgprs=sgprs or None,
         lds=shape.lds,
         dynamic_lds=dynamic if dynamic and dynamic > 0 else None,
-        dynamic_lds_unknown=recording.lds_is_static,
+        dynamic_lds_unknown=dispatch_file.lds_is_static,
         scratch=shape.scratch,
         group_size=shape.group,
         wave_size=shape.wave if shape.wave in (32, 64) else None,
@@ -135,14 +143,14 @@ def _stated(source: _Source, same: Sequence[_Source], name: str, symbol: str | N
         grid_groups=totals.most_groups,
         smallest_grid_groups=totals.fewest_groups,
         notes=tuple(notes),
-        launches=partial(_launches, partial(recording.launches, shape), counting),
+        launches=partial(_launches, partial(dispatch_file.launches, shape), counting),
     )
 
 
 def _correction(source: _Source, same: Sequence[_Source], verdict: Gfx950Counts, gpu: Gpu | None) -> Correction:
     return Correction(
-        counts_are_old=source.recording.counts_are_old,
-        lds_is_rounded=source.recording.lds_is_rounded,
+        counts_are_old=source.dispatch_file.counts_are_old,
+        lds_is_rounded=source.dispatch_file.lds_is_rounded,
         gfx950=verdict,
         counts=_counts(source, same, gpu),
     )
@@ -154,7 +162,7 @@ def _counts(source: _Source, same: Sequence[_Source], gpu: Gpu | None) -> Counts
     passes = sorted((source, *same), key=lambda each: len(each.totals.counters))
     for each in passes:
         means |= each.totals.counter_means()
-    is_v3 = source.recording.tool == ROCPROF_V3
+    is_v3 = source.dispatch_file.tool == ROCPROF_V3
     # rocprofv3 gave four times the true MfmaUtil until shortly before it gained the accumulation column.
     if is_v3 and all(each.shape.accum is None for each in passes):
         means.pop("MFMAUTIL", None)

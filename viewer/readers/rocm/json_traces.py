@@ -10,10 +10,10 @@ import msgspec
 
 from viewer.model.kernels.kernel import Dispatch
 from viewer.readers.input_file import WHOLE_FILE_LIMIT, InputFile, Progress
+from viewer.readers.rocm.dispatch_file import LARGEST_GROUP, LIMITS, DispatchFile, Shape
 from viewer.readers.rocm.gpus import MOST_CUS, Agent, Gpu, agent_label, credible_clock, gpu_of
 from viewer.readers.rocm.layout import ROCPROF, ROCPROF_V3
 from viewer.readers.rocm.parts import unpacked
-from viewer.readers.rocm.recording import LARGEST_GROUP, LIMITS, Recording, Shape
 from viewer.readers.tally import KEPT_IN_ALL, KEPT_PER_KERNEL
 
 _Registers = Annotated[int, msgspec.Meta(ge=0, le=LIMITS["vgprs"])]
@@ -128,29 +128,31 @@ class _Output(msgspec.Struct):
 _Launch = tuple[Shape, Dispatch, int | None]  # and its work-groups
 
 
-def read_timeline(file: InputFile, progress: Progress) -> Recording:
+def read_timeline(file: InputFile, progress: Progress) -> DispatchFile:
     text = _text(file)
-    recording = _recording(file, ROCPROF, _timeline_launches(file, text, progress))
-    recording.lds_is_rounded, recording.counts_are_old = True, '"arch_vgpr"' not in text
+    dispatch_file = _dispatch_file(file, ROCPROF, _timeline_launches(file, text, progress))
+    dispatch_file.lds_is_rounded, dispatch_file.counts_are_old = True, '"arch_vgpr"' not in text
     if not text.rstrip().endswith("}") or text.count('"wgr"') > sum(
-        each.dispatches for each in recording.shapes.values()
+        each.dispatches for each in dispatch_file.shapes.values()
     ):
-        recording.warnings.append(f"{file.path.name} is cut off or damaged. Only its complete dispatches were read.")
-    return recording
+        dispatch_file.warnings.append(
+            f"{file.path.name} is cut off or damaged. Only its complete dispatches were read."
+        )
+    return dispatch_file
 
 
-def read_v3_json(file: InputFile, progress: Progress) -> Recording:
+def read_v3_json(file: InputFile, progress: Progress) -> DispatchFile:
     try:
         output = msgspec.json.decode(_text(file), type=_Output)
     except (msgspec.DecodeError, RecursionError, UnicodeError) as error:
         raise file.error(f"is not complete rocprofv3 JSON: {error}") from error
     progress(0.5)
-    recording = _recording(
+    dispatch_file = _dispatch_file(
         file, ROCPROF_V3, (each for process in output.processes for each in _v3_launches(file, process))
     )
     symbols = (symbol for process in output.processes for symbol in process.kernel_symbols)
-    recording.loaded_counts = {(symbol.arch_vgpr_count, symbol.accum_vgpr_count) for symbol in symbols}
-    return recording
+    dispatch_file.loaded_counts = {(symbol.arch_vgpr_count, symbol.accum_vgpr_count) for symbol in symbols}
+    return dispatch_file
 
 
 def _text(file: InputFile) -> str:
@@ -161,17 +163,17 @@ def _text(file: InputFile) -> str:
     return text
 
 
-def _recording(file: InputFile, tool: str, launches: Iterator[_Launch]) -> Recording:
+def _dispatch_file(file: InputFile, tool: str, launches: Iterator[_Launch]) -> DispatchFile:
     kept: dict[Shape, list[Dispatch]] = {}
-    recording = Recording(file=file, tool=tool, launches=partial(_first, kept))
+    dispatch_file = DispatchFile(file=file, tool=tool, launches=partial(_first, kept))
     for count, (shape, dispatch, groups) in enumerate(launches):
-        recording.totals(shape).add(1, dispatch.time_ns is not None, dispatch.time_ns, groups, groups)
+        dispatch_file.totals(shape).add(1, dispatch.time_ns is not None, dispatch.time_ns, groups, groups)
         for title, value in dispatch.counters.items():
-            recording.totals(shape).add_reading(title, value, dispatch.time_ns)
+            dispatch_file.totals(shape).add_reading(title, value, dispatch.time_ns)
         listed = kept.setdefault(shape, [])
         if not listed or (count < KEPT_IN_ALL and len(listed) < KEPT_PER_KERNEL):
             listed.append(dispatch)
-    return recording
+    return dispatch_file
 
 
 def _first(kept: dict[Shape, list[Dispatch]], shape: Shape, limit: int) -> Sequence[Dispatch]:

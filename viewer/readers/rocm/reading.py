@@ -9,10 +9,10 @@ from viewer.model.errors import InputError
 from viewer.model.kernels.session import Session, merge_sessions, unique
 from viewer.readers.input_file import InputFile, Progress
 from viewer.readers.rocm import gpus
+from viewer.readers.rocm.dispatch_file import DispatchFile, Shape
 from viewer.readers.rocm.joining import joined_kernels
 from viewer.readers.rocm.layout import ROCPROF, ROCPROF_COMPUTE, ROCPROF_V2, ROCPROF_V3
 from viewer.readers.rocm.parts import RECORD_V3, Role, RunFile, identify, unpacked
-from viewer.readers.rocm.recording import Recording, Shape
 from viewer.readers.rocm.rocpd import read_database
 from viewer.readers.rocm.runs import Member, Neighbourhood, Run, neighbourhood
 
@@ -54,10 +54,10 @@ def _no_dispatches(file: InputFile, part: RunFile, near: Neighbourhood) -> Input
 
 
 def _session(run: Run, ownerless: Sequence[Path], progress: Progress) -> Session:
-    recordings, warnings = _recordings(run, progress)
+    dispatch_files, warnings = _dispatch_files(run, progress)
     agents: dict[Path, list[gpus.Agent]] = {}
     for member, gpu_list in run.gpu_lists.items():
-        if member.part.role in (Role.TABLE, Role.TIMELINE) and member.path in recordings:
+        if member.part.role in (Role.TABLE, Role.TIMELINE) and member.path in dispatch_files:
             try:
                 agents[member.path] = _agents(gpu_list)
             except (InputError, OSError) as error:
@@ -69,28 +69,28 @@ def _session(run: Run, ownerless: Sequence[Path], progress: Progress) -> Session
     def listed_gpu(path: Path, agent: str | None) -> gpus.Gpu | None:
         return gpus.gpu_of(agent, agents.get(path) or next(iter(agents.values()), []))
 
-    def find_gpu(recording: Recording, shape: Shape) -> gpus.Gpu | None:
-        return shape.gpu or listed_gpu(recording.file.path, shape.agent)
+    def find_gpu(dispatch_file: DispatchFile, shape: Shape) -> gpus.Gpu | None:
+        return shape.gpu or listed_gpu(dispatch_file.file.path, shape.agent)
 
     def joining_progress(done: float) -> None:
         progress(_READING_SHARE + (1 - _READING_SHARE) * done)
 
-    kernels = joined_kernels(list(recordings.values()), find_gpu, joining_progress)
-    first = next(iter(recordings.values()))
+    kernels = joined_kernels(list(dispatch_files.values()), find_gpu, joining_progress)
+    first = next(iter(dispatch_files.values()))
     tool = ROCPROF_COMPUTE if any(each.part.role == Role.SYSINFO for each in run.gpu_lists.values()) else first.tool
     if not kernels:
         warnings.append(f"Record a program that launches kernels, with {RECORD_V3}.")
     elif any(kernel.time_ns is None for kernel in kernels):
-        warnings.append(_missing_times(list(recordings.values()), tool))
+        warnings.append(_missing_times(list(dispatch_files.values()), tool))
     if tool == ROCPROF_V3 and any(not kernel.device and not kernel.unknown_device for kernel in kernels):
         warnings.append(f"No agent_info.csv beside {first.file.path.name} names its GPU.")
     paths = (*(member.path for member in run.members), *run.side_files, *ownerless)
     return Session(kernels=kernels, kind=tool, paths=paths, warnings=unique(warnings))
 
 
-def _recordings(run: Run, progress: Progress) -> tuple[dict[Path, Recording], list[str]]:
+def _dispatch_files(run: Run, progress: Progress) -> tuple[dict[Path, DispatchFile], list[str]]:
     """One damaged file does not spoil a run that has others."""
-    recordings: dict[Path, Recording] = {}
+    dispatch_files: dict[Path, DispatchFile] = {}
     failures = []
     for index, member in enumerate(_worth_reading(run.members)):
 
@@ -98,13 +98,13 @@ def _recordings(run: Run, progress: Progress) -> tuple[dict[Path, Recording], li
             progress(_READING_SHARE * (index + done) / len(run.members))
 
         try:
-            recordings[member.path] = _recording(member, file_progress)
+            dispatch_files[member.path] = _dispatch_file(member, file_progress)
         except (InputError, OSError) as error:
             failures.append(_described(error, member))
-    if failures and not any(recording.shapes for recording in recordings.values()):
+    if failures and not any(dispatch_file.shapes for dispatch_file in dispatch_files.values()):
         raise InputError(failures[0])
-    warnings = [warning for recording in recordings.values() for warning in recording.warnings]
-    return recordings, warnings + [f"Left out {failure}" for failure in failures]
+    warnings = [warning for dispatch_file in dispatch_files.values() for warning in dispatch_file.warnings]
+    return dispatch_files, warnings + [f"Left out {failure}" for failure in failures]
 
 
 def _worth_reading(members: Sequence[Member]) -> list[Member]:
@@ -118,7 +118,7 @@ def _described(error: InputError | OSError, member: Member) -> str:
     return f"{member.path}: {error.strerror or error}" if isinstance(error, OSError) else str(error)
 
 
-def _recording(member: Member, progress: Progress) -> Recording:
+def _dispatch_file(member: Member, progress: Progress) -> DispatchFile:
     if member.part.role == Role.DATABASE:
         return read_database(member.file, progress)
     if member.part.role != Role.TABLE:
@@ -137,10 +137,10 @@ def _agents(member: Member) -> list[gpus.Agent]:
     return gpus.from_agent_table(file, header) if member.part.role == Role.AGENTS else gpus.from_sysinfo(file, header)
 
 
-def _missing_times(recordings: Sequence[Recording], tool: str) -> str:
-    if timed := [recording for recording in recordings if recording.has_times]:
+def _missing_times(dispatch_files: Sequence[DispatchFile], tool: str) -> str:
+    if timed := [dispatch_file for dispatch_file in dispatch_files if dispatch_file.has_times]:
         return (
             f"Some times were left out, as their timestamps in {timed[0].file.path.name} are missing, "
             "out of order, or rounded by a spreadsheet (1.23457E+15)."
         )
-    return f"{recordings[0].file.path.name} has no timestamps, so times are unknown. {_FOR_TIMES[tool]}"
+    return f"{dispatch_files[0].file.path.name} has no timestamps, so times are unknown. {_FOR_TIMES[tool]}"

@@ -16,9 +16,9 @@ from viewer.readers.database import open_database, table_names
 from viewer.readers.input_file import InputFile, Progress
 from viewer.readers.rocm.activity import PERCENT_COUNTERS, USED_COUNTERS, used_name
 from viewer.readers.rocm.cells import SAMPLE_LINES
+from viewer.readers.rocm.dispatch_file import LARGEST_GROUP, LIMITS, DispatchFile, Opening, Preview, Shape
 from viewer.readers.rocm.gpus import MOST_CUS, Gpu, credible_clock
 from viewer.readers.rocm.layout import AXES, ROCPROF_V3
-from viewer.readers.rocm.recording import LARGEST_GROUP, LIMITS, Opening, Preview, Recording, Shape
 
 _NEEDED = ("rocpd_kernel_dispatch", "rocpd_info_kernel_symbol", "rocpd_info_agent")
 _COUNTER_VIEWS = {"rocpd_pmc_event", "rocpd_info_pmc"}
@@ -32,14 +32,14 @@ _KEY_LENGTH = 6
 _Key = tuple[Any, ...]
 
 
-def read_database(file: InputFile, progress: Progress) -> Recording:
+def read_database(file: InputFile, progress: Progress) -> DispatchFile:
     keys: dict[Shape, list[_Key]] = {}
-    recording = Recording(file=file, tool=ROCPROF_V3, launches=_Launches(file.path, file.data, keys))
+    dispatch_file = DispatchFile(file=file, tool=ROCPROF_V3, launches=_Launches(file.path, file.data, keys))
     with open_database(file, progress) as connection:
         if missing := [name for name in _NEEDED if name not in table_names(connection)]:
             raise file.error(f"the database is incomplete: it has no {missing[0]} view")
         symbols, agents = _symbols(file, connection), _agents(connection)
-        recording.loaded_counts = {(symbol.vgprs, symbol.accum) for symbol in symbols.values()}
+        dispatch_file.loaded_counts = {(symbol.vgprs, symbol.accum) for symbol in symbols.values()}
         shapes: dict[_Key, Shape] = {}
         nameless = 0
         for row in connection.execute(
@@ -60,16 +60,16 @@ def read_database(file: InputFile, progress: Progress) -> Recording:
                 scratch=_checked(file, "private_segment_size", scratch, LIMITS["scratch"]),
             )
             grids = (_checked(file, "grid_size", groups, 1 << 62) for groups in (fewest, most))
-            recording.totals(shape).add(count, timed, _checked(file, "end", time, 1 << 63), *grids)
+            dispatch_file.totals(shape).add(count, timed, _checked(file, "end", time, 1 << 63), *grids)
             keys.setdefault(shape, []).append(key)
         if _counter_names(connection):
-            recording.counter_columns = 1
-            _add_counters(connection, recording, shapes)
+            dispatch_file.counter_columns = 1
+            _add_counters(connection, dispatch_file, shapes)
     if nameless:
-        recording.warnings.append(
+        dispatch_file.warnings.append(
             f"{file.path.name} is incomplete: {counted(nameless, 'row')} of dispatches with no kernel symbol left out."
         )
-    return recording
+    return dispatch_file
 
 
 def _checked(file: InputFile, column: str, value: object, most: int, least: int = 0) -> int | None:
@@ -136,7 +136,7 @@ def _with_counters(readings: str, dispatches: str) -> str:
         JOIN {dispatches} K ON K.event_id = E.event_id AND K.guid = E.guid"""
 
 
-def _add_counters(connection: sqlite3.Connection, recording: Recording, shapes: dict[_Key, Shape]) -> None:
+def _add_counters(connection: sqlite3.Connection, dispatch_file: DispatchFile, shapes: dict[_Key, Shape]) -> None:
     """A counter has a row for each hardware block that counts it."""
     spellings = (*USED_COUNTERS, "FETCHSIZE", "WRITESIZE")
     wanted = f"UPPER(name) IN ({', '.join(map(repr, spellings))})"
@@ -151,7 +151,7 @@ def _add_counters(connection: sqlite3.Connection, recording: Recording, shapes: 
         FROM {_with_counters(readings, "rocpd_kernel_dispatch")} WHERE {wanted} GROUP BY {_KEY}, P.name"""
     ):
         if shape := shapes.get(row[:_KEY_LENGTH]):
-            recording.totals(shape).add_counter(used_name(row[-4]) or row[-4], *(total or 0 for total in row[-3:]))
+            dispatch_file.totals(shape).add_counter(used_name(row[-4]) or row[-4], *(total or 0 for total in row[-3:]))
 
 
 def preview(file: InputFile) -> Preview:

@@ -17,9 +17,10 @@ from viewer.model.errors import InputError
 from viewer.readers.input_file import InputFile, Progress
 from viewer.readers.opening import once
 from viewer.readers.rocm import cells, rocpd
+from viewer.readers.rocm.dispatch_file import Preview
 from viewer.readers.rocm.layout import ROCPROF_V3
 from viewer.readers.rocm.parts import Role, RunFile, identify, unpacked
-from viewer.readers.rocm.recording import Preview
+from viewer.storage.stamps import Stamp, stamp_of
 
 _ENDING = re.compile(r"(?:_?(?:kernel_trace|counter_collection|agent_info)|_results(?=\.db)|\.sysinfo)?\.\w+(?:\.gz)?$")
 _COMPUTE_PASS = re.compile(r"(?:results_)?pmc_perf(?:_\w+)?")
@@ -112,9 +113,7 @@ def _members_near(opened: Member, progress: Progress) -> list[Member]:
     for path in _paths_near(opened.path):
         progress(0)
         with suppress(OSError):
-            status = path.stat()
-            version = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-            if member := opened if path == opened.path else _member(path, version):
+            if member := opened if path == opened.path else _member(path, stamp_of(path)):
                 members.append(member)
     return members
 
@@ -125,7 +124,7 @@ def _may_be_companion(path: Path) -> bool:
 
 # The window opens the ranks of a folder one by one, and each asks about the same neighbours.
 @lru_cache(maxsize=_MOST_NEIGHBOURS)
-def _member(path: Path, _version: tuple[int, ...]) -> Member | None:
+def _member(path: Path, _stamp: Stamp) -> Member | None:
     part = identify(InputFile(path))
     return part and Member(path, part)
 

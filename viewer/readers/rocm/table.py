@@ -19,18 +19,18 @@ from viewer.readers.rocm import cells
 from viewer.readers.rocm.activity import used_name
 from viewer.readers.rocm.batches import Batch, Batches, lines_in
 from viewer.readers.rocm.counter_sums import CounterSums
+from viewer.readers.rocm.dispatch_file import LARGEST_GROUP, DispatchFile, Shape, Totals
 from viewer.readers.rocm.gpus import agent_label
 from viewer.readers.rocm.layout import ROCPROF_V3, Layout
 from viewer.readers.rocm.parts import unpacked
-from viewer.readers.rocm.recording import LARGEST_GROUP, Recording, Shape, Totals
 
 _SHAPE = ("name", "agent", "group", "lds", "scratch", "vgprs", "accum", "sgprs", "wave")
 _MILLISECOND = 1_000_000
 _LARGEST_GRID = float(1 << 62)
 
 
-def read_table(file: InputFile, layout: Layout, progress: Progress) -> Recording:
-    recording = Recording(
+def read_table(file: InputFile, layout: Layout, progress: Progress) -> DispatchFile:
+    dispatch_file = DispatchFile(
         file=file,
         tool=layout.tool,
         launches=_Launches(file.path, file.data, layout),
@@ -51,7 +51,7 @@ def read_table(file: InputFile, layout: Layout, progress: Progress) -> Recording
         totals = _totals(launches)
         if new := [first for key, first, *_ in totals if key not in by_hash]:
             for key, *shape in launches["shape", *_SHAPE][new].rows():
-                by_hash[key] = recording.totals(_shape(shape, layout))
+                by_hash[key] = dispatch_file.totals(_shape(shape, layout))
         for key, _, *amounts in totals:
             by_hash[key].add(*amounts)
         (counters.add_long if layout.is_long else counters.add_wide)(frame)
@@ -59,11 +59,11 @@ def read_table(file: InputFile, layout: Layout, progress: Progress) -> Recording
         if key in by_hash:  # unless a later pass gives a known dispatch other resources
             by_hash[key].add_counter(name, *sums)
     if batches.rows_left_out:
-        recording.warnings.append(
+        dispatch_file.warnings.append(
             f"{file.path.name} is cut off or damaged: {counted(batches.rows_left_out, 'incomplete row')} left out, "
             f"starting at line {batches.first_left_out}."
         )
-    return recording
+    return dispatch_file
 
 
 def _totals(frame: pl.DataFrame) -> list[tuple[Any, ...]]:

@@ -77,7 +77,7 @@ class Totals:
 
 
 @dataclass(kw_only=True)
-class Recording:
+class DispatchFile:
     file: InputFile
     tool: str
     launches: Callable[[Shape, int], Sequence[Dispatch]]  # must pickle
