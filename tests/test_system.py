@@ -40,6 +40,14 @@ def test_a_read_only_file_is_not_replaced_unasked(tmp_path):
     assert (path.read_bytes(), list(tmp_path.glob(".*.tmp"))) == (b"old", [])
 
 
+@pytest.mark.skipif(os.name == "nt", reason="needs a named pipe")
+def test_only_a_regular_file_is_replaced(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with pytest.raises(InputError, match="not a regular file"):
+        write_atomically(pipe, b"new")
+    assert pipe.is_fifo()
+
+
 @pytest.mark.skipif(os.name == "nt", reason="needs POSIX descriptors")
 def test_a_closed_output_is_an_error_and_no_regression():
     closed = subprocess.run(CALC, stderr=subprocess.PIPE, text=True, preexec_fn=lambda: os.close(1), check=False)

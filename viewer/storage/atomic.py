@@ -26,6 +26,8 @@ def write_atomically(path: Path, data: bytes, even_if_read_only: bool = False) -
     target = Path(os.path.realpath(path))
     if is_read_only(target) and not even_if_read_only:
         raise InputError(f"{path}: cannot be written: it is read-only")
+    if os.path.exists(path) and not os.path.isfile(path):  # noqa: PTH110, PTH113 - pathlib's can raise
+        raise InputError(f"{path}: cannot be written: it is not a regular file")
     draft = target.with_name(f".{target.name[:100]}.{os.urandom(4).hex()}.tmp")
     try:
         # Nobody may read the draft who may not read the file.

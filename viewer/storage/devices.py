@@ -11,7 +11,7 @@ from viewer.model.errors import InputError
 from viewer.model.gpus.catalog import Catalog, Product
 from viewer.model.gpus.device import Device, Doubt
 from viewer.model.gpus.families import find_family
-from viewer.storage.encoding import detect_encoding
+from viewer.storage.encoding import text_of
 from viewer.storage.folders import config_folder, resource
 
 _NOT_FIGURES = ("like", "source", "sources")
@@ -92,9 +92,7 @@ def _rows(name: str) -> list[dict[str, str]]:
 
 def with_user_devices(base: Catalog, path: Path) -> Catalog:
     try:
-        data = path.read_bytes()
-        text = data.decode(detect_encoding(data) or "utf-8").removeprefix("\ufeff")
-        tables = tomllib.loads("\n".join(text.splitlines()))
+        tables = tomllib.loads(text_of(path.read_bytes()))
     except (OSError, ValueError, RecursionError) as error:
         raise InputError(f"{path}: cannot be read as TOML: {error}") from error
     for name, table in tables.items():

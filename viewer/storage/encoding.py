@@ -17,3 +17,9 @@ def detect_encoding(sample: bytes) -> str | None:
     candidates = _USUAL + (_UNMARKED_UTF_16 if b"\0" in sample else _ANY_CODE_PAGE)
     match = from_bytes(sample, cp_isolation=candidates, threshold=_MOST_NOISE, preemptive_behaviour=False).best()
     return match.encoding if match else None
+
+
+def text_of(data: bytes) -> str:
+    """With \\n line ends, and without a byte order mark."""
+    text = data.decode(detect_encoding(data) or "utf-8", "replace").removeprefix("\ufeff")
+    return text.replace("\r\n", "\n").replace("\r", "\n")

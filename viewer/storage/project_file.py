@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from viewer.model.errors import InputError
-from viewer.storage.encoding import detect_encoding
+from viewer.storage.encoding import text_of
 
 PROJECT_FILE = "occupancy.toml"
 PROJECT_FILE_VERSION = 1
@@ -80,9 +80,7 @@ def read_project_file(path: Path) -> ProjectSettings:
 def _text(path: Path) -> str:
     if not path.is_file() or path.stat().st_size > SIZE_LIMIT:
         raise InputError(f"{path}: is not a file of at most {SIZE_LIMIT >> 20} MiB")
-    data = path.read_bytes()
-    text = data.decode(detect_encoding(data) or "utf-8", "replace").removeprefix("\ufeff")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text_of(path.read_bytes())
 
 
 def updated_text(path: Path, changes: Mapping[str, Any]) -> str:
