@@ -185,3 +185,31 @@ def test_a_new_kernel_gets_the_group_size_that_the_baseline_was_given(tmp_path):
     baseline = stored(folder := written(tmp_path / "project"), "--group-size", 512)
     project(folder, {"new.hip": "__global__ void __launch_bounds__(256) fresh(float *p) { *p = 2; }"})
     assert gate(baseline, folder).status == 1
+
+
+@pytest.mark.parametrize("later", ["source", "report"])
+@pytest.mark.parametrize(("name", "cells", "status"), [("sift_b", 2048, 0), ("sieve", 16000, 2)])
+def test_a_kernel_that_is_renamed_out_of_the_filter_is_a_doubt(tmp_path, later, name, cells, status):
+    def two(folder, name, cells):
+        second = KERNEL.format(head="", name=name, memory=f"__shared__ float cells[{cells}]", more="")
+        return project(written(folder), {"second.hip": second})
+
+    baseline = stored(two(tmp_path / "project", "sift_b", 2048), "--kernel", "sift")
+    after = two(tmp_path / "project", name, cells)
+    if later == "report":
+        after = stored(after, "--kernel", "sift", at=tmp_path / "later.json")
+    outcome = gate(baseline, after)
+    assert (outcome.status, "--kernel" in outcome.err) == (status, status == 2), outcome.err
+
+
+def test_a_filter_doubts_only_kernels_that_may_be_new(tmp_path):
+    kernels = {"sift_b": 2048, "wide": 16000}
+    texts = {
+        f"{name}.hip": KERNEL.format(head="", name=name, memory=f"__shared__ float cells[{cells}]", more="")
+        for name, cells in kernels.items()
+    }
+    baseline = stored(folder := project(written(tmp_path / "project"), texts))
+    (folder / "sift_b.hip").unlink()
+    assert gate(baseline, folder, "--kernel", "sift").status == 0
+    (folder / "wide.hip").write_text(texts["wide.hip"].replace("wide", "broad").replace("16000", "15000"))
+    assert gate(baseline, folder, "--kernel", "sift").status == 2

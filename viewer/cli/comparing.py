@@ -2,14 +2,13 @@
 
 import sys
 from collections.abc import Sequence
-from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from viewer.cli.inputs import open_inputs, takes_open_options
+from viewer.cli.inputs import compile_here, takes_open_options
 from viewer.cli.printing import warn, warn_about
 from viewer.cli.windows import prepare_for_window
 from viewer.exports.comparison import (
@@ -27,13 +26,9 @@ from viewer.exports.markdown import escaped, markdown_table
 from viewer.exports.text import aligned, printable
 from viewer.model.comparing.gate import doubts
 from viewer.model.comparing.pairing import Pair, nothing_compared, pair_kernels
-from viewer.model.errors import InputError, NoDeviceError
-from viewer.model.kernels.launches import launched
-from viewer.model.kernels.names import bare_name
-from viewer.model.kernels.session import SOURCE_KIND, Session
-
-if TYPE_CHECKING:
-    from viewer.sessions.options import OpenOptions
+from viewer.model.errors import InputError
+from viewer.sessions.options import OpenOptions
+from viewer.sessions.sides import open_sides
 
 _MOST_DOUBTS = 20
 _DOUBTED = "The following could hide a regression."
@@ -52,7 +47,7 @@ class ComparisonFormat(StrEnum):
 def compare(
     before: Annotated[Path, Argument(help="Any input, including a stored JSON report.")],
     after: Annotated[Path, Argument(help="Any input.")],
-    options: "OpenOptions",
+    options: OpenOptions,
     fail_on_regression: Annotated[
         bool,
         Option(
@@ -71,7 +66,7 @@ def compare(
             "--window and --fail-on-regression cannot be used together: a window gives no exit status for a regression"
         )
     try:
-        old, new = _open_both(before, after, options)
+        old, new = open_sides(before, after, options, compile_here)
     except InputError as error:
         if output is ComparisonFormat.MARKDOWN:  # the comment is all that a reviewer sees
             sys.stdout.write(
@@ -101,41 +96,6 @@ def compare(
 def _first(points: Sequence[str]) -> list[str]:
     rest = len(points[_MOST_DOUBTS:])
     return [*points[:_MOST_DOUBTS], *([f"There are {rest:,} more, which --format json lists."] if rest else [])]
-
-
-def _open_both(before: Path, after: Path, options: "OpenOptions") -> tuple[Session, Session]:
-    """Without --device, a source is compiled for the GPUs of the other side. --kernel need match on one side only."""
-    from viewer.sessions.baselines import inherited_from, under
-    from viewer.sessions.inputs import Input, read_input
-    from viewer.sessions.options import named
-
-    unfiltered = replace(options, kernel=None)
-    known = {path: read_input(path, options) for path in (before, after)}
-    if any(each.session is None or any(k.source_path for k in each.session.kernels) for each in known.values()):
-        # Against a build, a folder stands for its sources and not for a profile that lies there.
-        known |= {path: Input(has_sources=True) for path, each in known.items() if each.has_sources}
-    swapped = known[before].session is None and known[after].session is not None
-    try:
-        first = open_inputs([after if swapped else before], unfiltered, known)
-    except NoDeviceError:
-        first, swapped = open_inputs([after], unfiltered, known), True
-    devices = tuple(dict.fromkeys(kernel.device for kernel in first.kernels if kernel.device))
-    # Two sources are built with the same options already. A stored report brings those that it was made with.
-    stored = inherited_from(() if first.kind == SOURCE_KIND else first.kernels)
-    other, wanted = before if swapped else after, options.kernel or stored.kernel
-    if known[other].is_compiled(options):
-        own = (
-            stored.options.for_another_device() if any(each.what_if_from for each in first.kernels) else stored.options
-        )
-        unfiltered = replace(unfiltered, build=under(options.build, own))
-    second = open_inputs([other], unfiltered, known, fallback_devices=devices, inherited=stored)
-    names = {bare_name(each.name) for each in first.kernels}
-    fresh = (each if bare_name(each.name) in names else launched(each, stored.launch) for each in second.kernels)
-    second = replace(second, kernels=tuple(fresh))
-    first, second = (replace(each, kernels=named(each.kernels, wanted)) for each in (first, second))
-    if not first.kernels and not second.kernels:
-        raise InputError(f"{before} and {after}: no kernel's name contains '{wanted}'")
-    return (second, first) if swapped else (first, second)
 
 
 def _formatted(title: str, pairs: Sequence[Pair], open_points: Sequence[str], output: ComparisonFormat) -> str:

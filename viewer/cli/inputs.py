@@ -2,7 +2,7 @@
 
 import inspect
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import wraps
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
     from viewer.compilers.install.offers import Offer
     from viewer.model.kernels.session import Session
     from viewer.sessions.compiled import Compiled
-    from viewer.sessions.inputs import Input
     from viewer.sessions.options import OpenOptions
     from viewer.sessions.sources import CompileOptions
 
@@ -117,15 +116,11 @@ def _typed_flags(text: str) -> list[str]:
     return list(typed_flags(text))
 
 
-def open_inputs(
-    paths: Sequence[Path], options: "OpenOptions", known: "Mapping[Path, Input] | None" = None, **how: Any
-) -> "Session":
+def open_inputs(paths: Sequence[Path], options: "OpenOptions", **how: Any) -> "Session":
     """The further keywords are those of `CompileOptions`."""
     from viewer.sessions.pipeline import open_paths
 
-    return open_paths(
-        paths, options, compile=lambda path, _, given: _compile(path, options, replace(given, **how)), known=known
-    )
+    return open_paths(paths, options, compile=lambda path, _, given: compile_here(path, options, replace(given, **how)))
 
 
 def compile_source(path: Path, options: "OpenOptions") -> "Compiled | None":
@@ -136,13 +131,14 @@ def compile_source(path: Path, options: "OpenOptions") -> "Compiled | None":
 
     if path == STANDARD_INPUT or not read_input(path, options).is_compiled(options):
         return None
-    compiled = _compile(path, options, CompileOptions())
+    compiled = compile_here(path, options, CompileOptions())
     if not compiled.is_usable:
         raise failure_of(compiled)
     return compiled
 
 
-def _compile(path: Path, options: "OpenOptions", how: "CompileOptions") -> "Compiled":
+def compile_here(path: Path, options: "OpenOptions", how: "CompileOptions") -> "Compiled":
+    """In a terminal: it shows its progress, and installs what is missing."""
     from viewer.compilers.install.download import install_if_possible
     from viewer.sessions.sources import compile_project
 

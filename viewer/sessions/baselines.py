@@ -44,6 +44,11 @@ def inherited_from(kernels: Sequence[Kernel]) -> Inherited:
     return Inherited(found.pop(), *stored_choices(built[0].given_options or ""), frozenset(words), is_old)
 
 
+def was_filtered(kernels: Sequence[Kernel]) -> bool:
+    """Whether they are from a report that was stored with --kernel."""
+    return any(stored_choices(text)[0] for text in {each.given_options for each in kernels} if text)
+
+
 def _words(flags: str) -> list[str]:
     with suppress(ValueError):
         return shlex.split(flags)

@@ -64,5 +64,10 @@ def parse_launch(kernel: str, text: str) -> NamedLaunch:
     return NamedLaunch(kernel.strip(), parse_group_size(size), int(lds) if comma else None)
 
 
+def is_named(kernel: Kernel, text: str) -> bool:
+    """The rule of --kernel."""
+    return text in kernel.name or text in (kernel.symbol or "")
+
+
 def named(kernels: Sequence[Kernel], text: str | None) -> tuple[Kernel, ...]:
-    return tuple(kernel for kernel in kernels if not text or text in kernel.name or text in (kernel.symbol or ""))
+    return tuple(kernel for kernel in kernels if not text or is_named(kernel, text))

@@ -10,8 +10,9 @@ from viewer.compilers.build import build, built_alone
 from viewer.compilers.narrowing import may_have_many
 from viewer.compilers.request import Build, BuildRequest
 from viewer.model.errors import Cancelled, InputError
-from viewer.model.kernels.kernel import Kernel, symbol_of
+from viewer.model.kernels.kernel import Kernel
 from viewer.model.kernels.session import SOURCE_KIND, Session
+from viewer.sessions.options import is_named
 
 _CACHED_SECONDS = 0.15  # a build that has not ended by then is not in the cache
 _FRONT_END_SECONDS = 3  # one that fails has mostly done so by then
@@ -55,7 +56,7 @@ def built_for_name(text: str, request: BuildRequest, cancel: threading.Event | N
     """Only the kernels whose names contain the text, where those are few of many."""
     with suppress(InputError):
         if may_have_many(request) and (listed := built_alone(replace(request, only=()), cancel)):
-            names = [each.name for each in listed.left_out if text in each.name or text in symbol_of(each)]
+            names = [each.name for each in listed.left_out if is_named(each, text)]
             if not names:
                 return listed
             if len(names) * 2 <= len(listed.left_out):

@@ -21,7 +21,10 @@ def doubts(pairs: Sequence[Pair], later: Session) -> tuple[str, ...]:
         found.insert(0, f"Nothing could be compared: {obstacle}.")
     for pair in pairs:
         found += (f"{short_name(pair.kernel.name)}: {each}." for each in _about(pair))
-    return unique((*found, *_about_the_missing(pairs, later), *_about_renaming(pairs), *_about_new_launches(pairs)))
+    found += _about_the_missing(pairs, later)
+    found += _about_renaming(pairs, later)
+    found += _about_new_launches(pairs)
+    return unique(found)
 
 
 def _about(pair: Pair) -> Iterator[str]:
@@ -64,7 +67,7 @@ def _about_the_missing(pairs: Sequence[Pair], later: Session) -> Iterator[str]:
             yield f"{label}: it is missing, and {cause}. Make it build, or {_STORE_AGAIN}."
 
 
-def _about_renaming(pairs: Sequence[Pair]) -> Iterator[str]:
+def _about_renaming(pairs: Sequence[Pair], later: Session) -> Iterator[str]:
     """A kernel that came while a better one went may be that one, under another name."""
     kept = {
         (each.name, each.source_path)
@@ -79,10 +82,19 @@ def _about_renaming(pairs: Sequence[Pair]) -> Iterator[str]:
     ]
     gone, new = ([pair.kernel for pair in own if pair.status == status] for status in ("removed", "added"))
     for kernel in new:
-        if better := next((each for each in gone if each.target == kernel.target and _is_worse(kernel, each)), None):
+        if better := next((each for each in gone if _is_worse(kernel, each)), None):
             yield (
                 f"{short_name(kernel.name)}: it is new and may be {short_name(better.name)} under another name, "
                 f"which would be a regression. If it is not, {_STORE_AGAIN}."
+            )
+    for kernel in gone:
+        label = short_name(kernel.name)
+        if later.filtered_out is None:
+            yield f"{label}: the later report lacks it, but was stored with --kernel. Compare with the source instead."
+        elif worse := next((each for each in later.filtered_out if _is_worse(each, kernel)), None):
+            yield (
+                f"{label}: it is missing, and may have become {short_name(worse.name)}, which --kernel leaves out. "
+                f"That would be a regression. If it has not, {_STORE_AGAIN}."
             )
 
 
@@ -94,5 +106,7 @@ def _about_new_launches(pairs: Sequence[Pair]) -> Iterator[str]:
 
 
 def _is_worse(kernel: Kernel, other: Kernel) -> bool:
-    """Also where it may be, since it lacks a launch that the other had."""
+    """On the same GPU. Also where it may be worse, since it lacks a launch that the other had."""
+    if kernel.target != other.target:
+        return False
     return bool(lost_launch(other, kernel)) or any(a < b for a, b in zip(rank(kernel), rank(other), strict=True))

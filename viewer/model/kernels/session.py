@@ -31,6 +31,8 @@ class Session:
     failures: tuple[str, ...] = ()  # why sources that belong to it have no kernels here, or were built otherwise
     # For a source: why a kernel of this name may be missing although its code is still there.
     why_missing: Callable[[Kernel], str | None] | None = field(default=None, compare=False, repr=False)
+    # In a comparison: those that --kernel left out and that may be new. None for a report stored without them.
+    filtered_out: tuple[Kernel, ...] | None = ()
 
 
 def unique(sentences: Iterable[_Sentence]) -> tuple[_Sentence, ...]:
