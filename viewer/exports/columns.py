@@ -1,12 +1,12 @@
 """The columns in which a list of kernels is shown to people, in any format."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from viewer.model.bottlenecks.bottleneck_words import help_cell, waits_cell
 from viewer.model.bottlenecks.prospects import Listed
 from viewer.model.gpus.device import common_terms, terms
+from viewer.model.kernels.distinct_names import files_of_twins
 from viewer.model.kernels.kernel import Kernel, by_resources
 from viewer.model.kernels.libraries import library_of
 from viewer.model.occupancy.guesses import built_for, occupancy_words
@@ -44,6 +44,7 @@ def kernel_columns(listing: Sequence[Listed]) -> tuple[list[str], list[list[str]
     kernels = [kernel for _, kernel, _ in listing]
     words = common_terms(kernel.device for kernel in kernels)
     findings = [finding for _, _, finding in listing] if any(kernel.activity for kernel in kernels) else []
+    files = files_of_twins(kernels)
     own = dict(zip(_Cells._fields, zip(*map(_resource_cells, kernels), strict=True), strict=True))
 
     def if_any(column: Sequence[str]) -> Sequence[str]:
@@ -68,7 +69,7 @@ def kernel_columns(listing: Sequence[Listed]) -> tuple[list[str], list[list[str]
         "Achieved": [_percent(kernel.achieved_occupancy) for kernel in kernels],
         "Limited by": own["limiter"],
         "Built for": own["built_for"],
-        "File": _differing_files(kernels),
+        "File": [files.get((kernel.name, kernel.source_path), "") for kernel in kernels],
         "Launch read at": own["launch_place"],
         "Flags from": own["build_place"],
         "Built with": _differing_flags(kernels),
@@ -81,12 +82,6 @@ def kernel_columns(listing: Sequence[Listed]) -> tuple[list[str], list[list[str]
     }
     shown = {title: cells for title, cells in columns.items() if any(cells)}
     return list(shown), list(map(list, zip(*shown.values(), strict=True)))
-
-
-def _differing_files(kernels: Sequence[Kernel]) -> list[str]:
-    """For kernels of one name."""
-    uses = Counter(name for name, _ in {(each.name, each.source_path) for each in kernels if each.source_path})
-    return [each.source_path or "" if uses[each.name] > 1 else "" for each in kernels] if uses else []
 
 
 def _differing_flags(kernels: Sequence[Kernel]) -> list[str]:

@@ -8,7 +8,7 @@ from viewer.model.bottlenecks.bottleneck_words import bottleneck_change
 from viewer.model.comparing.differences import explanation
 from viewer.model.comparing.pairing import STATUSES, Pair, nothing_compared
 from viewer.model.kernels.configurations import is_labelled
-from viewer.model.kernels.distinct_names import distinct_names, file_labels
+from viewer.model.kernels.distinct_names import distinct_names, files_of_twins
 from viewer.model.kernels.kernel import Kernel
 from viewer.model.kernels.names import match_key, short_name
 from viewer.model.kernels.notes import BUILT_AS_BEFORE, LAUNCH_BORROWED, LAUNCH_DEFAULT, LIMITS_BORROWED, find_note
@@ -31,13 +31,10 @@ def has_news(pair: Pair) -> bool:
 
 def pair_labels(pairs: Sequence[Pair]) -> Labels:
     """Kernels of one name are told apart by their files."""
-    kernels = dict.fromkeys((pair.kernel.name, pair.kernel.source_path) for pair in pairs)
-    names, files = distinct_names(name for name, _ in kernels), file_labels(path for _, path in kernels)
-    uses = Counter(name for name, _ in kernels)
-    return {
-        (name, path): f"{names[name]} in {files[path]}" if uses[name] > 1 and path else names[name]
-        for name, path in kernels
-    }
+    kernels = [pair.kernel for pair in pairs]
+    names = distinct_names(each.name for each in kernels)
+    labels = {(each.name, each.source_path): names[each.name] for each in kernels}
+    return labels | {place: f"{labels[place]} in {file}" for place, file in files_of_twins(kernels).items()}
 
 
 def pair_cells(pair: Pair, labels: Labels) -> list[str]:

@@ -42,7 +42,7 @@ def verdict_markdown(kernel: Kernel, caveat: str = "") -> str:
 def changes_markdown(pairs: Sequence[Pair], before: Mapping[str, str], after: Mapping[str, str], options: str) -> str:
     """For a pull request: every kernel that changed, and the patch. The texts go by their paths."""
     changed = [each for each in pairs if has_news(each) or (each.before and each.before.name != each.kernel.name)]
-    labels = pair_labels(changed)
+    labels = pair_labels(pairs)
     parts = [f"**Occupancy:** {escaped(pairs_summary(pairs))}\n"]
     parts += [markdown_table(PAIR_TITLES, (pair_cells(each, labels) for each in changed))] if changed else []
     parts += [f"Built with these options too: {escaped(options)}\n"] if options else []

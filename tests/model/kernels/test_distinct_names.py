@@ -1,7 +1,12 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
+from viewer.exports.columns import kernel_columns
+from viewer.exports.comparison import pair_labels
+from viewer.model.bottlenecks.prospects import listing_of
+from viewer.model.comparing.pairing import pair_kernels
 from viewer.model.kernels.distinct_names import briefer_labels, distinct_names
+from viewer.model.kernels.kernel import Kernel
 
 FOR_EACH = "void lib::detail::for_each_kernel<lib::detail::policy_t<256, 2>, long, lib::wrapped<app::{}>>(long, char*)"
 
@@ -49,3 +54,12 @@ def test_different_names_never_share_a_label_whatever_their_order(names):
     labels = distinct_names(names)
     assert len(set(labels.values())) == len(set(names))
     assert distinct_names(reversed(names)) == labels
+
+
+def test_every_table_tells_twins_apart_by_the_same_files():
+    places = [("scan", "a/k.cl"), ("scan", "b/k.cl"), ("scan", "b/own.cl"), ("sum", "a/k.cl"), ("sum", None)]
+    kernels = [Kernel(name=name, source_path=path) for name, path in places]
+    titles, rows = kernel_columns(listing_of(kernels))
+    assert [row[titles.index("File")] for row in rows] == ["a/k.cl", "b/k.cl", "own.cl", "", ""]
+    labels = pair_labels(pair_kernels([], kernels))
+    assert [labels[each] for each in places] == ["scan in a/k.cl", "scan in b/k.cl", "scan in own.cl", "sum", "sum"]

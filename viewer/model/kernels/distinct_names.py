@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 from itertools import repeat
 
 from viewer.model.kernels.configurations import parse_settings
+from viewer.model.kernels.kernel import Kernel
 from viewer.model.kernels.names import bare_name, short_name, split_label
 
 _SIGNS_AS_SPACES = "".join(each if each.isalnum() or each in "_-#*&" else " " for each in map(chr, range(128)))
@@ -27,6 +28,13 @@ def file_labels(paths: Iterable[str | None]) -> dict[str | None, str]:
     names = {each: (each or "").rpartition("/")[2] for each in paths}
     uses = Counter(names.values())
     return {path: name if uses[name] == 1 else path or "" for path, name in names.items()}
+
+
+def files_of_twins(kernels: Iterable[Kernel]) -> dict[tuple[str, str | None], str]:
+    """Where several files define a kernel of one name: the label of each file, by the kernel's name and path."""
+    places = {(each.name, each.source_path) for each in kernels if each.source_path}
+    uses, labels = Counter(name for name, _ in places), file_labels(path for _, path in places)
+    return {(name, path): labels[path] for name, path in places if uses[name] > 1}
 
 
 def distinct_names(names: Iterable[str]) -> dict[str, str]:
