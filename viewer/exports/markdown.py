@@ -1,11 +1,11 @@
 """Markdown in which a user's text stays text."""
 
-import difflib
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from viewer.exports.columns import amounts_line
 from viewer.exports.comparison import PAIR_TITLES, has_news, pair_cells, pair_labels, pairs_summary
+from viewer.exports.diffs import unified_diff
 from viewer.exports.text import printable
 from viewer.languages import language_of
 from viewer.model.advice import next_moves
@@ -47,14 +47,7 @@ def changes_markdown(pairs: Sequence[Pair], before: Mapping[str, str], after: Ma
     parts += [markdown_table(PAIR_TITLES, (pair_cells(each, labels) for each in changed))] if changed else []
     parts += [f"Built with these options too: {escaped(options)}\n"] if options else []
     names = sorted(name for name in before.keys() & after.keys() if before[name] != after[name])
-    lines = (
-        line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
-        for name in names
-        for line in difflib.unified_diff(
-            before[name].splitlines(True), after[name].splitlines(True), f"a/{name}", f"b/{name}"
-        )
-    )
-    if patch := "".join(lines):
+    if patch := "".join(unified_diff(name, before[name], after[name]) for name in names):
         fence = "`" * max(3, 1 + max(map(len, re.findall("`*", patch))))
         parts.append(f"{fence}diff\n{patch}{fence}\n")
     return "\n".join(parts)

@@ -37,6 +37,7 @@ class Attempt:
     texts: dict[Path, str]  # the user's files that it changes
     originals: dict[Path, str] = field(default_factory=dict)  # the same as they were
     patch: str | None = None
+    why_no_patch: str | None = None  # a clause, where there are `texts` and no patch can make them
     extra_lds: int = 0  # that the launch must add
     loops: Sequence[CodeLoop] | None = None  # once its code has been listed
 
@@ -115,7 +116,11 @@ def attempt(
     if (kernel := _same_kernel(base, made, moves, cancel)) is None:
         return f"the build does not show which kernel takes the place of {short_name(base.kernel.name)}"
     originals = {path: own_text(request, path) for path in texts}
-    return Attempt(tuple(moves), made, kernel, texts, originals, patch_of(request, texts))
+    done = Attempt(tuple(moves), made, kernel, texts, originals)
+    try:
+        return replace(done, patch=patch_of(request, texts))
+    except InputError as error:
+        return replace(done, why_no_patch=str(error))
 
 
 def can_be_made(request: BuildRequest, move: Change) -> bool:

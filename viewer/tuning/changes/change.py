@@ -70,7 +70,7 @@ def _carried_over(before: str, after: str, own: str) -> str | None:
     if own == before:
         return after
     old, new, lines = before.split("\n"), after.split("\n"), own.split("\n")
-    for start, end, fresh in reversed(list(_differences(old, new))):
+    for start, end, fresh in reversed(list(differences(old, new))):
         if lines[start : max(end, start + 1)] == old[start : max(end, start + 1)]:
             lines[start:end] = fresh
         elif len(fresh) == end - start and end <= len(lines):
@@ -83,7 +83,8 @@ def _carried_over(before: str, after: str, own: str) -> str | None:
     return "\n".join(lines)
 
 
-def _differences(old: list[str], new: list[str]) -> Iterator[tuple[int, int, list[str]]]:
+def differences(old: list[str], new: list[str]) -> Iterator[tuple[int, int, list[str]]]:
+    """Each range of the old lines that changed, with the lines that take its place."""
     for kind, start, end, first, last in difflib.SequenceMatcher(None, old, new).get_opcodes():
         if kind != "equal":
             yield start, end, new[first:last]
@@ -91,7 +92,7 @@ def _differences(old: list[str], new: list[str]) -> Iterator[tuple[int, int, lis
 
 def moved_line(request: BuildRequest, changed: BuildRequest, path: Path, line: int) -> int:
     old, new = (source_text(each, path).split("\n") for each in (request, changed))
-    return line + sum(len(fresh) - (end - start) for start, end, fresh in _differences(old, new) if end < line)
+    return line + sum(len(fresh) - (end - start) for start, end, fresh in differences(old, new) if end < line)
 
 
 def defining_file(request: BuildRequest, source_path: str | None) -> Path:

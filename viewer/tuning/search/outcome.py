@@ -79,6 +79,8 @@ class TuneResult:
 
     def remarks(self, done: Attempt) -> Iterator[str]:
         """What the user should know before keeping this build."""
+        if done.why_no_patch:
+            yield f"There is no patch, because {done.why_no_patch}."
         yield from done.caveats
         if done.loops is not None and self.base.loops is not None and done is not self.base:
             yield from loop_changes(self.base.loops, done.loops, done.kernel)

@@ -10,6 +10,7 @@ from viewer.model.kernels.kernel import Kernel, noted
 from viewer.model.kernels.notes import Note
 from viewer.storage.entries import to_entry
 from viewer.tuning.changes.attempts import Attempt
+from viewer.tuning.changes.patches import steps_by_hand
 from viewer.tuning.registers.loop_words import loop_entries
 from viewer.tuning.search.outcome import TuneResult
 from viewer.tuning.sweeps.sweep import measured_time
@@ -74,3 +75,6 @@ def recipe(done: Attempt) -> Iterator[str]:
         yield f"{'Use' if is_labelled(done.kernel) else done.made.request.language.how_to_set} {done.configuration}"
     if done.instance:
         yield f"Launch the instance {done.instance}."
+    if done.why_no_patch:
+        for path, text in done.texts.items():
+            yield from steps_by_hand(path, done.originals[path], text)
