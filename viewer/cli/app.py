@@ -25,8 +25,8 @@ COMMANDS = {
     "compare": ("comparing", "compare"),
     "lines": ("lines", "lines"),
     "tune": ("tune", "tune"),
-    "sweep": ("tuning", "sweep"),
-    "pin": ("tuning", "pin"),
+    "sweep": ("sweep", "sweep"),
+    "pin": ("pin", "pin"),
     "doctor": ("doctor", "doctor"),
 }
 

@@ -23,6 +23,7 @@ from viewer.storage.interpreters import interpreter_at
 
 if TYPE_CHECKING:
     from viewer.compilers.install.offers import Offer
+    from viewer.model.kernels.kernel import Kernel
     from viewer.model.kernels.session import Session
     from viewer.sessions.compiled import Compiled
     from viewer.sessions.options import OpenOptions
@@ -125,16 +126,22 @@ def open_inputs(paths: Sequence[Path], options: "OpenOptions", **how: Any) -> "S
 
 def compile_source(path: Path, options: "OpenOptions") -> "Compiled | None":
     """None for something that is read and not compiled."""
-    from viewer.sessions.compiled import failure_of
     from viewer.sessions.inputs import STANDARD_INPUT, read_input
     from viewer.sessions.sources import CompileOptions
 
     if path == STANDARD_INPUT or not read_input(path, options).is_compiled(options):
         return None
-    compiled = compile_here(path, options, CompileOptions())
-    if not compiled.is_usable:
-        raise failure_of(compiled)
-    return compiled
+    return compile_here(path, options, CompileOptions()).usable()
+
+
+def chosen_kernels(source: Path, compiled: "Compiled", options: "OpenOptions") -> "Sequence[Kernel]":
+    """Those that --kernel names, with the launch that was given."""
+    from viewer.sessions.options import no_such_kernel
+    from viewer.sessions.pipeline import arranged
+
+    if not (kernels := arranged(compiled.session.kernels, options)):
+        raise no_such_kernel(source.name, options.kernel)
+    return kernels
 
 
 def compile_here(path: Path, options: "OpenOptions", how: "CompileOptions") -> "Compiled":

@@ -6,21 +6,21 @@ from collections.abc import Sequence
 from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
 from viewer.cli import options as shared
-from viewer.cli.inputs import compile_source, open_inputs, takes_open_options
+from viewer.cli.inputs import chosen_kernels, compile_source, open_inputs, takes_open_options
 from viewer.cli.options import OutputFormat
 from viewer.cli.printing import print_entries, warn, warn_about
 from viewer.compilers.settings import FAST_MATH, RESTRICT
 from viewer.exports.text import printable
-from viewer.model.comparing.gaps import GapFiller
 from viewer.model.errors import InputError
 from viewer.model.kernels.kernel import Kernel
 from viewer.model.kernels.names import bare_name, short_name
 from viewer.model.wording import some_of
+from viewer.sessions.compiled import Compiled
 from viewer.sessions.options import OpenOptions
 from viewer.sessions.pipeline import arranged
 from viewer.storage.atomic import write_atomically
@@ -32,9 +32,6 @@ from viewer.tuning.search.rounds import MOST_BUILDS, USUAL_BUDGET, Findings, Wis
 from viewer.tuning.timing.holding import held_builds
 from viewer.tuning.timing.replay import replayed_launches, why_no_replay
 from viewer.tuning.timing.runs import FEWEST_RUNS, USUAL_RUNS, USUAL_TIME_LIMIT, Benchmark
-
-if TYPE_CHECKING:
-    from viewer.sessions.compiled import Compiled
 
 _TIMING = "Timing"
 _MOST_NAMED = 8
@@ -105,12 +102,15 @@ def tune(
         raise InputError("--curve needs --run, with the command that times the kernel")
     if (compiled := compile_source(source, options)) is None:
         raise InputError(f"{source}: tuning needs a kernel source")
-    kernels = _chosen(source, compiled, options)
+    kernels = chosen_kernels(source, compiled, options)
+    # Each search takes a while, so a whole name leaves out those that only contain it.
+    kernels = [each for each in kernels if bare_name(each.name) == options.kernel] or kernels
     if write_benchmark:
         _write_benchmark(write_benchmark, compiled, kernels)
         return
     profiled = open_inputs(profile, OpenOptions()).kernels if profile else ()
-    wishes, outcomes = Wishes(budget, over or (), [each.value for each in allow or ()], where or ()), list[TuneResult]()
+    wishes = Wishes(budget, over or (), [each.value for each in allow or ()], where or ())
+    outcomes: list[TuneResult] = []
     for kernel in kernels:
         outcome = _outcome(compiled, options, kernel, None if curve else wishes)
         is_timed = run or replayed_launches(outcome.base.made, kernel)
@@ -130,20 +130,12 @@ def tune(
     warn_about(kernels, compiled.session.warnings)
 
 
-def _chosen(source: Path, compiled: "Compiled", options: OpenOptions) -> Sequence[Kernel]:
-    """Each search takes a while, so a whole name leaves out those that only contain it."""
-    kernels = arranged(compiled.session.kernels, options, GapFiller(()))
-    if not kernels:
-        raise InputError(f"{source.name}: no kernel's name contains '{options.kernel}'")
-    return [each for each in kernels if bare_name(each.name) == options.kernel] or kernels
-
-
-def _outcome(compiled: "Compiled", options: OpenOptions, kernel: Kernel, wishes: Wishes | None) -> TuneResult:
+def _outcome(compiled: Compiled, options: OpenOptions, kernel: Kernel, wishes: Wishes | None) -> TuneResult:
     """With no wishes, the builds of a curve."""
     made = compiled.build_of(kernel)
     assert made
     own = [each for each in compiled.session.kernels if compiled.build_of(each) is made]
-    neighbours = arranged(own, replace(options, kernel=None, devices=()), GapFiller(()))
+    neighbours = arranged(own, replace(options, kernel=None, devices=()))
     if wishes is None:
         base = Attempt((), made, kernel, {})
         return TuneResult(Findings(base, neighbours, budget=1), held_builds(base))
@@ -175,7 +167,7 @@ def _show(progress: str) -> None:
         print(printable(progress)[:width].ljust(width), end="\r", file=sys.stderr, flush=True)
 
 
-def _write_benchmark(path: Path, compiled: "Compiled", kernels: Sequence[Kernel]) -> None:
+def _write_benchmark(path: Path, compiled: Compiled, kernels: Sequence[Kernel]) -> None:
     from viewer.tuning.timing.benchmark_script import benchmark_script
 
     if len(names := list(dict.fromkeys(short_name(each.name) for each in kernels))) > 1:

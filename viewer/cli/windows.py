@@ -12,6 +12,8 @@ from viewer.cli import options as shared
 from viewer.cli.inputs import open_inputs, takes_open_options
 from viewer.cli.printing import warn, warn_about
 from viewer.model.errors import InputError
+from viewer.model.kernels.names import short_name
+from viewer.model.occupancy.cautions import warnings
 
 if TYPE_CHECKING:
     from viewer.sessions.options import OpenOptions
@@ -52,22 +54,13 @@ def plot(
     dark: Annotated[bool, Option("--dark", help="Draw on a dark background.")] = False,
 ) -> None:
     """Draw a kernel's panels to a file, with no display needed."""
-    from viewer.model.kernels.names import short_name
-    from viewer.model.occupancy.cautions import warnings
-
     if output.suffix.lower() not in (".png", ".svg"):
         raise InputError(f"{output}: the output must end in .png or .svg")
     session = open_inputs([path], options)
     known = [kernel for kernel in session.kernels if kernel.device and kernel.registers is not None]
     if not known:
-        raise InputError(
-            " ".join(
-                (
-                    f"{path}: no kernel has a known occupancy, so there is nothing to draw.",
-                    *warnings(session.kernels[0]),
-                )
-            )
-        )
+        causes = " ".join(warnings(session.kernels[0]))
+        raise InputError(f"{path}: no kernel has a known occupancy, so there is nothing to draw. {causes}")
     kernel = max(known, key=lambda each: (each.name == options.kernel, each.time_ns or 0))
     if len(session.kernels) > 1:
         warn([f"Drawing {short_name(kernel.name)}, one of {len(session.kernels):,} kernels; --kernel picks another."])

@@ -48,15 +48,27 @@ class Compiled(NamedTuple):
     @property
     def is_usable(self) -> bool:
         """A file must build for every GPU that was named. Other units or parts stand without one that fails."""
-        paths = {each.build.request.path for each in self.units}
-        if self.project.is_one_file and any(each.request.unit.part for each in self.builds):
-            return {each.request.device for each in self.builds} == {e.request.device for e in self.builds if e.kernels}
-        is_one_unit = (
-            self.project.is_one_file and len({each.unit.program for each in self.project.requests}) == len(paths) == 1
-        )
-        return (bool(self.session.kernels) or any(each.left_out for each in self.builds)) and not (
-            is_one_unit and self.failed
-        )
+        project, builds = self.project, self.builds
+        if project.is_one_file and any(each.request.unit.part for each in builds):
+            return {each.request.device for each in builds} == {each.request.device for each in builds if each.kernels}
+        paths, programs = {each.request.path for each in builds}, {each.unit.program for each in project.requests}
+        if project.is_one_file and len(paths) == len(programs) == 1 and self.failed:
+            return False
+        return bool(self.session.kernels) or any(each.left_out for each in builds)
+
+    def usable(self) -> "Compiled":
+        """Itself. Otherwise it raises the first failure as an InputError, with the compiler's first errors."""
+        if self.is_usable:
+            return self
+        first, *others = (each.build for each in self.failed)
+        cause = first.error or ""
+        errors = [
+            f"{each.place}: {each.message}"
+            for each in first.diagnostics
+            if each.severity == "error" and each.message not in cause and each.line
+        ]
+        more = unique(each.error or "" for each in others if each.error != cause)
+        raise InputError("\n".join((cause, *errors[:_MOST_ERRORS], *more[:_MOST_ERRORS], *self.project.gaps)))
 
     @property
     def uninstantiated(self) -> dict[str, Diagnostic]:
@@ -111,19 +123,3 @@ def _distinct(kernels: Iterable[Kernel]) -> tuple[Kernel, ...]:
 
 def _most_launched_first(kernels: Iterable[Kernel]) -> tuple[Kernel, ...]:
     return tuple(sorted(kernels, key=lambda each: (-(each.time_ns or 0), -(each.dispatches or 0))))
-
-
-def failure_of(compiled: Compiled) -> InputError:
-    """The first failure, with the compiler's first errors."""
-    first, *others = (each.build for each in compiled.failed)
-    cause = first.error or ""
-    errors = [
-        each for each in first.diagnostics if each.severity == "error" and each.message not in cause and each.line
-    ]
-    more = unique(each.error or "" for each in others if each.error != cause)
-    lines = [
-        *(f"{each.place}: {each.message}" for each in errors[:_MOST_ERRORS]),
-        *more[:_MOST_ERRORS],
-        *compiled.project.gaps,
-    ]
-    return InputError("\n".join((cause, *lines)))

@@ -71,3 +71,7 @@ def is_named(kernel: Kernel, text: str) -> bool:
 
 def named(kernels: Sequence[Kernel], text: str | None) -> tuple[Kernel, ...]:
     return tuple(kernel for kernel in kernels if not text or is_named(kernel, text))
+
+
+def no_such_kernel(where: str, text: str | None) -> InputError:
+    return InputError(f"{where}: no kernel's name contains '{text}'")

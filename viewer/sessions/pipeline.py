@@ -14,14 +14,13 @@ from typing import TYPE_CHECKING
 from viewer.languages import language_of
 from viewer.model.advice import with_fusion_notes
 from viewer.model.comparing.gaps import GapFiller, KernelIndex
-from viewer.model.errors import InputError
 from viewer.model.kernels.configurations import with_labels
 from viewer.model.kernels.kernel import Kernel
 from viewer.model.kernels.session import Session, merge_kernels, merge_sessions
 from viewer.readers.input_file import Progress, no_progress
 from viewer.readers.opening import opening_together
 from viewer.sessions.inputs import Input, is_source_by_name, read_input
-from viewer.sessions.options import OpenOptions, named
+from viewer.sessions.options import OpenOptions, named, no_such_kernel
 
 if TYPE_CHECKING:
     from viewer.sessions.compiled import Compiled
@@ -31,7 +30,7 @@ if TYPE_CHECKING:
 Compile = Callable[[Path, OpenOptions, "CompileOptions"], "Compiled"]
 
 
-def arranged(kernels: Sequence[Kernel], options: OpenOptions, builds: GapFiller) -> tuple[Kernel, ...]:
+def arranged(kernels: Sequence[Kernel], options: OpenOptions, builds: GapFiller | None = None) -> tuple[Kernel, ...]:
     """With gaps filled and fused kernels marked, those that were asked for on the chosen GPUs with their launch."""
     if builds:
         filled = [builds.filled(kernel) for kernel in kernels]
@@ -74,7 +73,7 @@ def open_paths(
     builds = GapFiller(KernelIndex(each.kernels, each.title) for each in sessions)
     kernels = arranged([kernel for each in sessions for kernel in each.kernels], options, builds)
     if not kernels:
-        raise InputError(f"{session.title}: no kernel's name contains '{options.kernel}'")
+        raise no_such_kernel(session.title, options.kernel)
     session = replace(session, warnings=(*session.warnings, *options.unused_launches(session.kernels)))
     if options.build.max_registers and not (compiled_any or options.with_sources):
         unused = "--max-registers was not applied: it needs a source to compile."
@@ -93,14 +92,9 @@ def _with_stored_choices(kernel: Kernel, words: str) -> Kernel:
 
 def _compiled(path: Path, paths: Sequence[Path], options: OpenOptions, compile: Compile | None) -> Session:
     from viewer.project.files.roots import common_root
-    from viewer.sessions.compiled import failure_of
     from viewer.sessions.sources import CompileOptions, compile_project
 
     # Kernels are told apart by their paths from the root, so files of one name must not each have their own.
     others = [each for each in paths if each == path or is_source_by_name(each) or each.is_dir()]
-    compiled = (compile or compile_project)(
-        path, options, CompileOptions(root=common_root(others) if others[1:] else None)
-    )
-    if not compiled.is_usable:
-        raise failure_of(compiled)
-    return compiled.session
+    how = CompileOptions(root=common_root(others) if others[1:] else None)
+    return (compile or compile_project)(path, options, how).usable().session

@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from viewer.model.comparing.pairing import pair_kernels
-from viewer.model.errors import InputError, NoDeviceError
+from viewer.model.errors import NoDeviceError
 from viewer.model.kernels.kernel import Kernel
 from viewer.model.kernels.launches import launched
 from viewer.model.kernels.names import bare_name
 from viewer.model.kernels.session import SOURCE_KIND, Session
 from viewer.sessions.baselines import inherited_from, under, was_filtered
 from viewer.sessions.inputs import Input, read_input
-from viewer.sessions.options import OpenOptions, is_named, named
+from viewer.sessions.options import OpenOptions, is_named, named, no_such_kernel
 from viewer.sessions.pipeline import Compile, open_paths
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ def open_sides(before: Path, after: Path, options: OpenOptions, compile: Compile
         new = replace(new, kernels=named(new.kernels, wanted), filtered_out=_filtered_out(old, new, wanted))
         old = replace(old, kernels=named(old.kernels, wanted))
         if not old.kernels and not new.kernels:
-            raise InputError(f"{before} and {after}: no kernel's name contains '{wanted}'")
+            raise no_such_kernel(f"{before} and {after}", wanted)
     if was_filtered(new.kernels):
         new = replace(new, filtered_out=None)
     return old, new

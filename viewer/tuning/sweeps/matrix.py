@@ -8,12 +8,10 @@ from typing import NamedTuple
 
 from viewer.compilers.arguments import part_name
 from viewer.languages.base import Language
-from viewer.model.comparing.gaps import GapFiller
 from viewer.model.errors import InputError
 from viewer.model.gpus.device import Device
 from viewer.model.kernels.kernel import Kernel
 from viewer.processes.pool import in_parallel
-from viewer.sessions.compiled import failure_of
 from viewer.sessions.options import OpenOptions
 from viewer.sessions.pipeline import arranged
 from viewer.sessions.sources import CompileOptions, compile_project
@@ -45,13 +43,12 @@ def build_for_each(
         if device not in source.options.devices:
             options = replace(options, build=own.for_another_device())
         try:
-            compiled = compile_project(source.path, options, CompileOptions(source.texts, stop, seeks_fit=False))
+            how = CompileOptions(source.texts, stop, seeks_fit=False)
+            compiled = compile_project(source.path, options, how).usable()
         except InputError as error:
             return error, {}
-        if not compiled.is_usable:
-            return failure_of(compiled), {}
         failed = (each for each in compiled.builds if each.request.unit.part and each.source)
         errors = {part_name(each.request, each.source): each.error for each in failed if each.error}
-        return arranged(compiled.session.kernels, options, GapFiller(())), errors
+        return arranged(compiled.session.kernels, options), errors
 
     in_parallel(build_for, devices, cancel, lambda index, result: on_built(devices[index], *result))
