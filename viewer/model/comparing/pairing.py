@@ -16,6 +16,7 @@ from viewer.model.occupancy.result import occupancy
 
 _VALUE = re.compile(r"(?:\([\w: ]+\))?-?\d+[ul]*|true|false")
 STATUSES = ("regressed", "changed", "added", "removed", "unknown", "unchanged")
+_Key = Callable[[Kernel], Hashable]  # kernels with the same one are a match
 
 
 class Pair(NamedTuple):
@@ -47,7 +48,7 @@ def _name(kernel: Kernel) -> str:
 
 
 # From the surest match to the loosest. Each sees only the kernels that those before it left over.
-_MATCHES: tuple[Callable[[Kernel], Hashable], ...] = (
+_MATCHES: tuple[_Key, ...] = (
     lambda k: (_name(k), k.target, k.group_size, k.gpu, _amounts(k)),
     lambda k: (_name(k), k.target, k.group_size, k.lds),
     lambda k: (_name(k), k.target, k.group_size),
@@ -57,11 +58,11 @@ _MATCHES: tuple[Callable[[Kernel], Hashable], ...] = (
 )
 
 
-def _in_its_file(key: Callable[[Kernel], Hashable]) -> Callable[[Kernel], Hashable]:
+def _in_its_file(key: _Key) -> _Key:
     return lambda k: (k.source_path, key(k)) if k.source_path else id(k)
 
 
-def _by_configuration(key: Callable[[Kernel], Hashable], names: set[str]) -> Callable[[Kernel], Hashable]:
+def _by_configuration(key: _Key, names: set[str]) -> _Key:
     return lambda k: (key(k), k.name if _name(k) in names else None)
 
 
@@ -78,127 +79,8 @@ def _template_and_types(kernel: Kernel) -> Hashable:
     return _template(kernel), *(each for each in template_arguments(kernel.name) or () if not _VALUE.fullmatch(each))
 
 
-def pair_kernels(before: Sequence[Kernel], after: Sequence[Kernel]) -> list[Pair]:
-    """Every kernel of both sessions in one pair each, the worst regression first."""
-    pairs: list[Pair] = []
-    before, after = on_same_launches(before, after)
-    # Twins are told apart by their files. A kernel whose file has moved is paired after that.
-    have_files = all(any(kernel.source_path for kernel in side) for side in (before, after))
-    # Where both sides list a kernel's configurations, one of them is not another.
-    listed = {_name(each) for each in before if is_labelled(each)} & {
-        _name(each) for each in after if is_labelled(each)
-    }
-    for key in (*map(_in_its_file, _MATCHES * have_files), *_MATCHES):
-        before, after = _match(before, after, _by_configuration(key, listed) if listed else key, pairs)
-    for key in (_template_and_types, _template):
-        before, after = _match_instances(before, after, key, pairs)
-    before, after = _match_in_order(before, after, pairs)
-    for key in (_template, unqualified):
-        before, after = _match_groups(before, after, key, pairs)
-    # A kernel whose GPU is unknown is still the same kernel.
-    nameless = {match_key(kernel.name) for kernel in (*before, *after) if kernel.target is None}
-    if nameless:
-        before, after = _match(
-            before, after, lambda k: name if (name := match_key(k.name)) in nameless else id(k), pairs
-        )
-
-    before, after = _match(before, after, _code, pairs)
-    before, after = _match_moved_launches(before, after, pairs)
-    pairs += map(_added, after)
-    pairs += [Pair(kernel, None, "removed") for kernel in before]
-    return sorted(pairs, key=lambda pair: (STATUSES.index(pair.status), -pair.loss, -(pair.kernel.time_ns or 0)))
-
-
-def _match(
-    before: Sequence[Kernel], after: Sequence[Kernel], key: Callable[[Kernel], Hashable], pairs: list[Pair]
-) -> tuple[list[Kernel], list[Kernel]]:
-    waiting: dict[Hashable, deque[Kernel]] = {}
-    for kernel in before:
-        waiting.setdefault(key(kernel), deque()).append(kernel)
-    left = []
-    for kernel in after:
-        if candidates := waiting.get(key(kernel)):
-            pairs.append(_judged(candidates.popleft(), kernel))
-        else:
-            left.append(kernel)
-    # Sorted, so that where several launches of one name remain, like meets like whatever their order in the files.
-    return sorted((kernel for queue in waiting.values() for kernel in queue), key=_size), sorted(left, key=_size)
-
-
-def _match_instances(
-    before: Sequence[Kernel], after: Sequence[Kernel], key: Callable[[Kernel], Hashable], pairs: list[Pair]
-) -> tuple[list[Kernel], list[Kernel]]:
-    """Where just one instance of a template went and just one came, it was retuned."""
-    names: dict[Hashable, tuple[set[str], set[str]]] = {}
-    for side, kernels in enumerate((before, after)):
-        for kernel in filter(_is_instance, kernels):
-            names.setdefault(key(kernel), (set(), set()))[side].add(kernel.name)
-    clear = {name for old, new in names.values() if len(old) == len(new) == 1 for name in old | new}
-    return _match(before, after, lambda k: key(k) if k.name in clear else id(k), pairs)
-
-
-def _match_in_order(
-    before: Sequence[Kernel], after: Sequence[Kernel], pairs: list[Pair]
-) -> tuple[list[Kernel], list[Kernel]]:
-    """Where each instance has a launch of its own and as many are there as before, they keep their order."""
-    groups: dict[Hashable, tuple[list[Kernel], list[Kernel]]] = {}
-    for side, kernels in enumerate((before, after)):
-        for kernel in (each for each in kernels if each.launch_line and _is_instance(each)):
-            groups.setdefault((_template(kernel), kernel.launch_path), ([], []))[side].append(kernel)
-    places: dict[int, Hashable] = {}
-    for key, sides in groups.items():
-        if len({len(own) for side in sides for own in (side, {each.launch_line for each in side})}) == 1:
-            for own in sides:
-                places |= {id(each): (key, n) for n, each in enumerate(sorted(own, key=lambda k: k.launch_line or 0))}
-    return _match(before, after, lambda k: places.get(id(k), id(k)), pairs)
-
-
-def renamed(before: Sequence[Kernel], after: Sequence[Kernel]) -> dict[str, str]:
-    """The earlier name of each kernel that has a new one."""
-    old, new = ({each.name for each in side} for side in (before, after))
-    if old <= new or new <= old:
-        return {}
-    pairs = pair_kernels(
-        [each for each in before if each.name not in new], [each for each in after if each.name not in old]
-    )
-    return {pair.after.name: pair.before.name for pair in pairs if pair.before and pair.after}
-
-
-def successor_of(name: str, before: Sequence[Kernel], after: Sequence[Kernel]) -> str | None:
-    """By names alone, for kernels that have no figures yet: of several new instances, the most alike."""
-    if any(each.name == name for each in after):
-        return name
-    old, arguments = {each.name for each in before}, template_arguments(name) or []
-    new = [each.name for each in after if each.name not in old and qualified_name(each.name) == qualified_name(name)]
-    alike = [sum(map(eq, _words(arguments), _words(template_arguments(each) or []))) for each in new]
-    return new[alike.index(max(alike))] if new and alike.count(max(alike)) == 1 else None
-
-
-def _words(arguments: Sequence[str]) -> list[str]:
-    return re.findall(r"\w+", " ".join(arguments))
-
-
-def unqualified(kernel: Kernel) -> Hashable:
+def _unqualified(kernel: Kernel) -> Hashable:
     return bare_name(kernel.name), kernel.target
-
-
-def _match_groups(
-    before: Sequence[Kernel], after: Sequence[Kernel], key: Callable[[Kernel], Hashable], pairs: list[Pair]
-) -> tuple[list[Kernel], list[Kernel]]:
-    """Those that cannot be told apart meet by rank: the worst, then the best, then the rest from the worst up."""
-    groups: dict[Hashable, tuple[list[Kernel], list[Kernel]]] = {}
-    for side, kernels in enumerate((before, after)):
-        for kernel in kernels:
-            groups.setdefault(key(kernel), ([], []))[side].append(kernel)
-    taken: set[int] = set()
-    for group in filter(all, groups.values()):
-        old, new = (sorted(side, key=rank) for side in group)
-        found = [_judged(*each) for each in zip(_from_both_ends(old), _from_both_ends(new), strict=False)]
-        if len(found) == 1 and not found[0].regressions and (best := _judged(old[-1], new[-1])).regressions:
-            found = [best]
-        pairs += (each._replace(is_unclear=len(old) + len(new) > 2) for each in found)
-        taken.update(id(kernel) for each in found for kernel in (each.before, each.after))
-    return [each for each in before if id(each) not in taken], [each for each in after if id(each) not in taken]
 
 
 def _code(kernel: Kernel) -> Hashable:
@@ -208,31 +90,120 @@ def _code(kernel: Kernel) -> Hashable:
     return kernel.target, kernel.code_size, kernel.demand, kernel.scratch, kernel.name.partition("(")[2]
 
 
-def _match_moved_launches(
-    before: Sequence[Kernel], after: Sequence[Kernel], pairs: list[Pair]
-) -> tuple[list[Kernel], list[Kernel]]:
-    """Where one way of launching a kernel lost a place in the code and another gained one, that place was changed."""
-    losing: dict[Hashable, list[Kernel]] = {}
-    gaining: list[Kernel] = []
-    for old, new in (
-        *((pair.before, pair.after) for pair in pairs),
-        *((each, None) for each in before),
-        *((None, each) for each in after),
-    ):
-        counts = [0 if each is None else each.launch_sites for each in (old, new)]
-        if counts[0] is None or counts[1] is None:
-            continue
-        if old and counts[0] > counts[1]:
-            losing.setdefault(unqualified(old), []).append(old)
-        elif new and counts[0] < counts[1]:
-            gaining.append(new)
-    taken: set[int] = set()
-    for new in gaining:
-        old = max(losing.get(unqualified(new), ()), key=rank, default=None)
-        if old and (pair := _judged(old, new)).regressions:
-            pairs.append(pair)
-            taken |= {id(old), id(new)}
-    return [each for each in before if id(each) not in taken], [each for each in after if id(each) not in taken]
+def pair_kernels(before: Sequence[Kernel], after: Sequence[Kernel]) -> list[Pair]:
+    """Every kernel of both sessions in one pair each, the worst regression first."""
+    sides = on_same_launches(before, after)
+    pairing = _Pairing(*sides)
+    keys = list(_MATCHES)
+    # Twins are told apart by their files. A kernel whose file has moved is paired after that.
+    if all(any(kernel.source_path for kernel in side) for side in sides):
+        keys = [*map(_in_its_file, keys), *keys]
+    # Where both sides list a kernel's configurations, one of them is not another.
+    listed = set.intersection(*({_name(each) for each in side if is_labelled(each)} for side in sides))
+    for key in keys:
+        pairing.match(_by_configuration(key, listed) if listed else key)
+    pairing.match_retuned(_template_and_types)
+    pairing.match_retuned(_template)
+    pairing.match_in_order()
+    pairing.match_by_rank(_template)
+    pairing.match_by_rank(_unqualified)
+    pairing.match_unknown_gpus()
+    pairing.match(_code)
+    pairing.match_moved_launches()
+    pairs = [*pairing.pairs, *map(_added, pairing.after), *(Pair(each, None, "removed") for each in pairing.before)]
+    return sorted(pairs, key=lambda pair: (STATUSES.index(pair.status), -pair.loss, -(pair.kernel.time_ns or 0)))
+
+
+class _Pairing:
+    """The pairs so far, and the kernels of each side that are left. A key of `id(kernel)` matches nothing."""
+
+    def __init__(self, before: list[Kernel], after: list[Kernel]) -> None:
+        self.before, self.after = before, after
+        self.pairs: list[Pair] = []
+
+    def match(self, key: _Key) -> None:
+        waiting: dict[Hashable, deque[Kernel]] = {}
+        for kernel in self.before:
+            waiting.setdefault(key(kernel), deque()).append(kernel)
+        left = []
+        for kernel in self.after:
+            if candidates := waiting.get(key(kernel)):
+                self.pairs.append(_judged(candidates.popleft(), kernel))
+            else:
+                left.append(kernel)
+        # Sorted, so that where several launches of one name remain, like meets like whatever their order in the files.
+        self.before = sorted((kernel for queue in waiting.values() for kernel in queue), key=_size)
+        self.after = sorted(left, key=_size)
+
+    def match_retuned(self, key: _Key) -> None:
+        """Where just one instance of a template went and just one came, it was retuned."""
+        clear: set[str] = set()
+        for group in self._groups(key, _is_instance).values():
+            old, new = ({each.name for each in side} for side in group)
+            if len(old) == len(new) == 1:
+                clear |= old | new
+        self.match(lambda k: key(k) if k.name in clear else id(k))
+
+    def match_in_order(self) -> None:
+        """Where each instance has a launch of its own and as many are there as before, they keep their order."""
+        groups = self._groups(lambda k: (_template(k), k.launch_path), lambda k: k.launch_line and _is_instance(k))
+        places: dict[int, Hashable] = {}
+        for key, (old, new) in groups.items():
+            if all(len({each.launch_line for each in side}) == len(old) == len(new) for side in (old, new)):
+                for side in (old, new):
+                    side.sort(key=lambda k: k.launch_line or 0)
+                    places |= {id(each): (key, n) for n, each in enumerate(side)}
+        self.match(lambda k: places.get(id(k), id(k)))
+
+    def match_by_rank(self, key: _Key) -> None:
+        """Those that cannot be told apart meet by rank: the worst, then the best, then the rest from the worst up."""
+        pairs: list[Pair] = []
+        for group in filter(all, self._groups(key).values()):
+            old, new = (sorted(side, key=rank) for side in group)
+            found = [_judged(*each) for each in zip(_from_both_ends(old), _from_both_ends(new), strict=False)]
+            if len(found) == 1 and not found[0].regressions and (best := _judged(old[-1], new[-1])).regressions:
+                found = [best]
+            pairs += (each._replace(is_unclear=len(old) + len(new) > 2) for each in found)
+        self._take(pairs)
+
+    def match_unknown_gpus(self) -> None:
+        """A kernel whose GPU is unknown is still the same kernel."""
+        if names := {match_key(each.name) for each in (*self.before, *self.after) if each.target is None}:
+            self.match(lambda k: name if (name := match_key(k.name)) in names else id(k))
+
+    def match_moved_launches(self) -> None:
+        """Where one way of launching a kernel lost a place in the code and another gained one, that place changed."""
+        losing: dict[Hashable, list[Kernel]] = {}
+        gaining: list[Kernel] = []
+        for old, new in (
+            *((pair.before, pair.after) for pair in self.pairs),
+            *((each, None) for each in self.before),
+            *((None, each) for each in self.after),
+        ):
+            counts = [0 if each is None else each.launch_sites for each in (old, new)]
+            if counts[0] is None or counts[1] is None:
+                continue
+            if old and counts[0] > counts[1]:
+                losing.setdefault(_unqualified(old), []).append(old)
+            elif new and counts[0] < counts[1]:
+                gaining.append(new)
+        pairs = [_judged(max(lost, key=rank), new) for new in gaining if (lost := losing.get(_unqualified(new)))]
+        self._take([each for each in pairs if each.regressions])
+
+    def _groups(
+        self, key: _Key, is_wanted: Callable[[Kernel], object] | None = None
+    ) -> dict[Hashable, tuple[list[Kernel], list[Kernel]]]:
+        groups: dict[Hashable, tuple[list[Kernel], list[Kernel]]] = {}
+        for side, kernels in enumerate((self.before, self.after)):
+            for kernel in filter(is_wanted, kernels):
+                groups.setdefault(key(kernel), ([], []))[side].append(kernel)
+        return groups
+
+    def _take(self, pairs: Sequence[Pair]) -> None:
+        self.pairs += pairs
+        taken = {id(kernel) for each in pairs for kernel in (each.before, each.after)}
+        self.before = [each for each in self.before if id(each) not in taken]
+        self.after = [each for each in self.after if id(each) not in taken]
 
 
 def rank(kernel: Kernel) -> tuple[float, int, int]:
@@ -289,3 +260,28 @@ def nothing_compared(pairs: Sequence[Pair]) -> str | None:
     if removed & added:
         return "the kernels that they share are on different GPUs. Put both sides on one with --device"
     return "they have no kernel in common"
+
+
+def renamed(before: Sequence[Kernel], after: Sequence[Kernel]) -> dict[str, str]:
+    """The earlier name of each kernel that has a new one."""
+    old, new = ({each.name for each in side} for side in (before, after))
+    if old <= new or new <= old:
+        return {}
+    pairs = pair_kernels(
+        [each for each in before if each.name not in new], [each for each in after if each.name not in old]
+    )
+    return {pair.after.name: pair.before.name for pair in pairs if pair.before and pair.after}
+
+
+def successor_of(name: str, before: Sequence[Kernel], after: Sequence[Kernel]) -> str | None:
+    """By names alone, for kernels that have no figures yet: of several new instances, the most alike."""
+    if any(each.name == name for each in after):
+        return name
+    old, arguments = {each.name for each in before}, template_arguments(name) or []
+    new = [each.name for each in after if each.name not in old and qualified_name(each.name) == qualified_name(name)]
+    alike = [sum(map(eq, _words(arguments), _words(template_arguments(each) or []))) for each in new]
+    return new[alike.index(max(alike))] if new and alike.count(max(alike)) == 1 else None
+
+
+def _words(arguments: Sequence[str]) -> list[str]:
+    return re.findall(r"\w+", " ".join(arguments))

@@ -104,8 +104,6 @@ def lost_launch(before: Kernel, after: Kernel) -> str | None:
     if after.dynamic_lds_unknown and not before.lds_is_open:
         return f"its dynamic {words.lds} is no longer known"
     is_newly_open = find_note(after.notes, LAUNCH_OPEN) and not find_note(before.notes, LAUNCH_OPEN)
-    return (
-        f"one of its launches has an unknown {words.group_size}"
-        if is_newly_open and before.launch_origin == CODE
-        else None
-    )
+    if is_newly_open and before.launch_origin == CODE:
+        return f"one of its launches has an unknown {words.group_size}"
+    return None
