@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from viewer.model.advice.change import Change
 from viewer.model.advice.gains import spill_risk
 from viewer.model.advice.items import Advice, Dialect, Subject
 from viewer.model.bottlenecks.bottleneck import judge
@@ -47,7 +46,7 @@ def fusion_advice(parts: Sequence[Kernel], fused: Kernel, language: Dialect) -> 
     )
     if fused.runs_alone or not whole.device.family.takes_cap:
         return apart
-    trial = _cap_trial(whole, cap)
+    trial = whole.cap_trial(cap)
     return Advice(
         f"Cap {words.registers} at {cap} with {trial.snippet}, or keep the stages in separate kernels.",
         trial,
@@ -85,15 +84,10 @@ def noted_fusion_advice(kernel: Kernel, subject: Subject | None) -> Iterator[Adv
     match note and note.arguments:
         case {"action": str(action), "reason": str(reason), "gain": str(gain), "cost": str(cost), "cap": int(cap)}:
             can_cap = subject and subject.device.family.takes_cap and 0 < cap < subject.registers
-            trial = _cap_trial(subject, cap) if subject and can_cap else None
+            trial = subject.cap_trial(cap) if subject and can_cap else None
             yield Advice(action, trial, f"{_BY_ITS_NAME} {reason}", gain, cost)
         case _ if note:  # the first release stored only its sentences
             yield Advice(str(note))
-
-
-def _cap_trial(subject: Subject, cap: int) -> Change:
-    changes, snippet = subject.with_registers(cap), subject.language.cap_snippet(subject.kernel, cap)
-    return Change(amounts=changes, waves_per_cu=subject.waves_after(changes), max_registers=cap, snippet=snippet)
 
 
 def _words(name: str) -> Words:

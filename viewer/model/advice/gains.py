@@ -1,12 +1,11 @@
 """How to take a next step that uses less of something, and what that costs."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from viewer.model.advice.change import Change
 from viewer.model.advice.items import Advice, Subject
 from viewer.model.advice.scratch import is_spilling
-from viewer.model.gpus import rules
 from viewer.model.kernels.kernel import BLOCK_LIMITS
 from viewer.model.occupancy.guesses import sure_steps
 from viewer.model.occupancy.padding import WAVES_PER_EU
@@ -41,9 +40,7 @@ def gain_advice(subject: Subject) -> Iterator[Advice]:
     cuts_registers = "registers" in changes or "agprs" in changes
     if cuts_registers and subject.waves and is_spilling(subject):
         return  # a tighter cap only adds to the spills
-    cap = subject.registers
-    if cuts_registers:
-        cap = rules.combined_registers(subject.device, subject.demand._replace(**_register_changes(changes)))
+    cap = subject.cap_for(changes)
     means = [_register_means(subject, cap)] if cuts_registers else []
     means += [_means(subject, name, value) for name, value in changes.items() if name not in ("registers", "agprs")]
     can_cap = cuts_registers and subject.device.family.takes_cap
@@ -69,10 +66,6 @@ def gain_advice(subject: Subject) -> Iterator[Advice]:
 
 def is_grid_far_too_small(subject: Subject) -> bool:
     return 2 * (subject.kernel.grid_groups or 0) <= (subject.fits_at_once or -1)
-
-
-def _register_changes(changes: Mapping[str, int]) -> dict[str, int]:
-    return {name: value for name, value in changes.items() if name in ("registers", "agprs")}
 
 
 def larger_grid_advice(subject: Subject) -> Advice:

@@ -128,6 +128,15 @@ class Subject(NamedTuple):
         counts = range(1, self.most_registers + 1)
         return bisect_left(counts, True, key=lambda n: self.waves_after(self.with_registers(n) | launch) < waves)
 
+    def cap_for(self, changes: Mapping[str, int]) -> int:
+        """The cap that makes the changes to its registers among these."""
+        own = {name: value for name, value in changes.items() if name in ("registers", "agprs")}
+        return rules.combined_registers(self.device, self.demand._replace(**own))
+
+    def cap_trial(self, cap: int) -> Change:
+        changes, snippet = self.with_registers(cap), self.language.cap_snippet(self.kernel, cap)
+        return Change(amounts=changes, waves_per_cu=self.waves_after(changes), max_registers=cap, snippet=snippet)
+
     def budget(self, group_size: int) -> int:
         """The most registers with which a group of this size can launch."""
         return self.largest_cap(rules.per_cu(self.device, 1), group_size)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from viewer.model.advice.change import Change
 from viewer.model.advice.items import Advice, Subject
 from viewer.model.advice.scratch import wave_cost
 from viewer.model.bottlenecks.bottleneck import COMPUTE, MEMORY, Case, judge
@@ -70,16 +69,9 @@ def counted_spill_advice(subject: Subject) -> Iterator[Advice]:
     )
     free, gain = subject.largest_cap(subject.waves), "fewer spills"
     if free > subject.registers and subject.device.family.takes_cap and not kernel.runs_alone:
-        snippet = subject.language.cap_snippet(kernel, free)
-        yield Advice(
-            f"If the kernel has a register cap, raise it from {subject.registers} to {free} with {snippet}.",
-            Change(
-                amounts=subject.with_registers(free), waves_per_cu=subject.waves, max_registers=free, snippet=snippet
-            ),
-            fact,
-            gain,
-            wave_cost(subject, subject.waves),
-        )
+        trial = subject.cap_trial(free)
+        action = f"If the kernel has a register cap, raise it from {subject.registers} to {free} with {trial.snippet}."
+        yield Advice(action, trial, fact, gain, wave_cost(subject, subject.waves))
     elif subject.registers < subject.most_registers:
         yield Advice(
             f"Keep fewer values live at once. Or allow more {words.registers}, with a higher cap or smaller "

@@ -20,17 +20,13 @@ def next_moves(kernel: Kernel, language: Dialect) -> tuple[str, ...]:
 
 def _advised_size(kernel: Kernel, language: Dialect) -> Step | None:
     """The advice names the best size, and not the nearest that gains."""
-    subject = (
-        Subject.of(kernel, language)
-        if any(each.changes.keys() == {"group_size"} for each in next_steps(kernel))
-        else None
-    )
-    trials = (
-        [each.trial for each in group_size_advice(subject)]
-        if subject and subject.waves and not kernel.configuration
-        else []
-    )
-    best = next((each for each in reversed(trials) if each and subject and each.waves_per_cu > subject.waves), None)
+    if kernel.configuration or not any(each.changes.keys() == {"group_size"} for each in next_steps(kernel)):
+        return None
+    subject = Subject.of(kernel, language)
+    if subject is None or not subject.waves:
+        return None
+    trials = [each.trial for each in group_size_advice(subject)]
+    best = next((each for each in reversed(trials) if each and each.waves_per_cu > subject.waves), None)
     return Step({"group_size": best.group_size}, best.waves_per_cu) if best and best.group_size else None
 
 

@@ -12,6 +12,7 @@ from viewer.model.kernels.kernel import Kernel
 from viewer.model.kernels.names import short_name
 from viewer.model.kernels.notes import Note
 from viewer.model.occupancy.curves import curve
+from viewer.model.occupancy.padding import registers_padded_for
 from viewer.model.occupancy.result import occupancy
 from viewer.model.occupancy.verdict import verdict
 from viewer.model.occupancy.what_if import with_changes
@@ -141,13 +142,12 @@ def _compiled_group_waves(subject: Subject) -> int:
 
 def _waves_when_padded(subject: Subject, per_simd: int) -> float:
     """LLVM allocates just enough VGPRs and SGPRs to keep one more wave off a SIMD, as far as a thread can have them."""
-    device, granule = subject.device, subject.device.register_granule
+    device = subject.device
     if per_simd * device.simds >= device.wave_slots:
         return device.wave_slots
-    most, most_for_one_more = (device.register_file // count // granule * granule for count in (per_simd, per_simd + 1))
     sgprs = (device.sgpr_file // (per_simd + 1) - device.trap_sgprs) // device.sgpr_granule * device.sgpr_granule + 1
     padded = subject.demand._replace(
-        allocated_registers=min(most, most_for_one_more + granule, subject.most_registers),
+        allocated_registers=min(registers_padded_for(device, per_simd), subject.most_registers),
         allocated_sgprs=min(sgprs, device.max_sgprs),
     )
     return rules.per_cu(device, rules.resident_waves(device, padded))
@@ -159,11 +159,8 @@ def _waves_if_static(subject: Subject, extra: int) -> float:
     if not device.family.pads_registers:
         return device.wave_slots
     # LLVM takes one group's limit for a CU's pool, which is too little on gfx6, and does not round.
-    groups = (
-        device.max_group_lds
-        * device.cus_per_unit
-        // max(1, subject.demand.lds - (subject.kernel.dynamic_lds or 0) + extra)
-    )
+    static = subject.demand.lds - (subject.kernel.dynamic_lds or 0) + extra
+    groups = device.max_group_lds * device.cus_per_unit // max(1, static)
     return _waves_when_padded(subject, max(1, -(-groups * _compiled_group_waves(subject) // device.unit_simds)))
 
 

@@ -121,13 +121,12 @@ def _raised_caps(subject: Subject, size: int, budget: int) -> Iterator[Advice]:
     instead = "" if subject.kernel.max_registers else " Remove any other cap."
     for cap in sorted({min(cap, ceiling) for cap in (free, enough)}):
         if cap > subject.registers and not _is_near(subject, cap):
-            changes, snippet = subject.with_registers(cap), subject.language.cap_snippet(subject.kernel, cap)
-            waves = subject.waves_after(changes)
+            trial = subject.cap_trial(cap)
             yield Advice(
-                f"Allow {cap} {subject.words.registers} with {snippet}.{instead}",
-                Change(amounts=changes, waves_per_cu=waves, max_registers=cap, snippet=snippet),
+                f"Allow {cap} {subject.words.registers} with {trial.snippet}.{instead}",
+                trial,
                 gain=_room_words(subject, cap, size),
-                cost=wave_cost(subject, waves),
+                cost=wave_cost(subject, trial.waves_per_cu),
             )
 
 

@@ -22,7 +22,7 @@ from viewer.model.wording import capitalised
 _CAPS = ("maxnreg", "waves_per_eu")
 
 
-def tile_advice(subject: Subject, seeks_waves: bool = True) -> Iterator[Advice]:
+def _tile_advice(subject: Subject, seeks_waves: bool) -> Iterator[Advice]:
     kernel = subject.kernel
     if fitting := _fitting(subject):
         yield fitting
@@ -92,9 +92,8 @@ def _spills(subject: Subject) -> Advice:
 def _using_less(subject: Subject, step: Step) -> Iterator[Advice]:
     changes, words = step.changes, subject.words
     means = [_less_lds(subject, changes["lds"])] if "lds" in changes else []
-    registers = {name: value for name, value in changes.items() if name in ("registers", "agprs")}
-    if registers:
-        cap = rules.combined_registers(subject.device, subject.demand._replace(**registers))
+    cap = subject.cap_for(changes) if "registers" in changes or "agprs" in changes else None
+    if cap is not None:
         setting = subject.language.cap_snippet(subject.kernel, cap)
         kinds = "VGPRs and AGPRs" if subject.demand.agprs else words.registers
         means.append((f"cap {kinds} at {cap} with {setting}", spill_risk(subject, cap), parse_settings(setting)))
@@ -107,7 +106,7 @@ def _using_less(subject: Subject, step: Step) -> Iterator[Advice]:
     settings = {name: value for _, _, own in means for name, value in own.items()}
     trial = Change(amounts=changes, waves_per_cu=step.waves_per_cu, needs_edit=True)
     if all(own for _, _, own in means):
-        trial = replace(_trial(subject, settings, step), max_registers=cap if registers else None)
+        trial = replace(_trial(subject, settings, step), max_registers=cap)
     yield Advice(
         f"{capitalised(', and '.join(how for how, _, _ in means))}.",
         trial,
@@ -147,4 +146,4 @@ def configuration_advice(subject: Subject) -> tuple[Advice, ...]:
     kernel = subject.kernel
     alone = tuple(leave_alone_advice(kernel)) if subject.waves else ()
     search = search_advice(subject) if kernel.source_path and not alone else ()  # one from a cache has no source
-    return (*tile_advice(subject, seeks_waves=not alone), *noted_fusion_advice(kernel, subject), *alone, *search)
+    return (*_tile_advice(subject, seeks_waves=not alone), *noted_fusion_advice(kernel, subject), *alone, *search)

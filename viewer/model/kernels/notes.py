@@ -67,9 +67,9 @@ REAL_CALLS = "real-calls"
 SCRATCH_SPLIT = "scratch-split"
 STATIC_LDS_REFUSED = "static-lds-refused"  # may have the argument `limit`, in bytes
 LIMITS_BORROWED = "limits-borrowed"
-# Each of these says that the result may be too high.
 SHARED_SPILLS = "shared-spills"
 SIZE_FIXED = "size-fixed"
+# Each of these says that the result may be too high.
 CLUSTERS = "clusters"  # of a size that is not known
 DRIVER_FITS_FEWER = "driver-fits-fewer"
 AGPRS_MISSING = "agprs-missing"

@@ -45,14 +45,18 @@ def padding_cause(device: Device, demand: Demand) -> str | None:
     return "lds" if rules.lds_room(device, demand) < rules.slot_room(device, demand.group_size) else "group_size"
 
 
+def registers_padded_for(device: Device, per_simd: int) -> int:
+    """Just enough to keep one more wave off a SIMD."""
+    granule = device.register_granule
+    most, most_for_one_more = (device.register_file // count // granule * granule for count in (per_simd, per_simd + 1))
+    return min(most, most_for_one_more + granule)
+
+
 def could_be_padding(device: Device, demand: Demand) -> bool:
     """Whether a profiler's register count is just what the compiler would pad to at this LDS use."""
     lds_limits = rules.lds_room(device, demand) < rules.slot_room(device, demand.group_size)
     if not (device.family.pads_registers and lds_limits):
         return False
-    waves, granule = expected_waves_per_simd(device, demand), device.register_granule
-    if not waves:
-        return False
-    most, most_for_one_more = (device.register_file // count // granule * granule for count in (waves, waves + 1))
-    least_padded = min(most, most_for_one_more + granule)
-    return round_up(rules.combined_registers(device, demand), granule) == least_padded
+    waves = expected_waves_per_simd(device, demand)
+    registers = round_up(rules.combined_registers(device, demand), device.register_granule)
+    return waves > 0 and registers == registers_padded_for(device, waves)

@@ -45,8 +45,8 @@ def vary(device: Device, demand: Demand, changes: Mapping[str, int]) -> Demand:
     if WAVES_PER_EU in changes or _cause_changed(device, demand, varied):
         return unpadded(varied)
     return varied._replace(
-        allocated_registers=demand.allocated_registers * padded_registers(device, demand),
-        allocated_sgprs=demand.allocated_sgprs * padded_sgprs(device, demand),
+        allocated_registers=demand.allocated_registers if padded_registers(device, demand) else 0,
+        allocated_sgprs=demand.allocated_sgprs if padded_sgprs(device, demand) else 0,
     )
 
 
