@@ -15,11 +15,7 @@ from viewer.sessions.options import OpenOptions
 from viewer.storage.recording import is_recording
 
 STANDARD_INPUT = Path("-")
-
-
 WORKSPACE_SUFFIX = ".occupancy-workspace"
-
-
 PROJECT_NAMES = ("compile_commands.json", "occupancy.toml")
 
 

@@ -17,7 +17,6 @@ from viewer.model.kernels.launches import (
     launched,
     launches_naming,
     with_launch,
-    with_named_launches,
 )
 from viewer.model.kernels.notes import SIZE_FIXED, Note
 from viewer.project.launches.reading import with_read_launches
@@ -29,10 +28,8 @@ from viewer.sessions.options import parse_launch
 def launched_kernels(
     project: Project, made: Build, cancel: threading.Event | None = None, asking: Asking = WAITING
 ) -> tuple[Kernel, ...]:
-    kernels, file = (
-        _with_fixed_sizes(made, with_read_launches(made, project.tree, cancel, asking)),
-        project.settings.file,
-    )
+    kernels = _with_fixed_sizes(made, with_read_launches(made, project.tree, cancel, asking))
+    file = project.settings.file
     if not file:
         return kernels
     path, team = relative_to(project.root, file), _team_launches(project)
@@ -48,7 +45,7 @@ def launched_kernels(
 
     def entries(kernel: Kernel) -> list[Kernel]:
         if own := launches_naming(kernel, team):
-            return with_named_launches(kernel, own, PROJECT, path)
+            return [launched(kernel, Launch(each.group_size, each.dynamic_lds, PROJECT, path)) for each in own]
         sized = launched(kernel, Launch(size, None, PROJECT, path))
         return [with_launch(sized, None, lds, per_thread)]
 
@@ -56,10 +53,8 @@ def launched_kernels(
 
 
 def _with_fixed_sizes(made: Build, kernels: Sequence[Kernel]) -> tuple[Kernel, ...]:
-    request, note = (
-        made.exact_request,
-        Note(SIZE_FIXED, "Its code is written for this group size, so no other is advised."),
-    )
+    request = made.exact_request
+    note = Note(SIZE_FIXED, "Its code is written for this group size, so no other is advised.")
 
     def is_fixed(kernel: Kernel) -> bool:
         if not (kernel.launch_origin and kernel.source_path and kernel.source_line) or kernel.size_is_guessed:

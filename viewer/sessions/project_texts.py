@@ -1,6 +1,5 @@
 """The texts of a project's files as they were built, for diffs."""
 
-import os
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -20,11 +19,10 @@ def with_texts(compiled: Compiled, unsaved: Mapping[Path, str]) -> Compiled:
     root, kernels = compiled.project.root, compiled.session.kernels
     named = dict.fromkeys(each for k in kernels for each in (k.source_path, k.launch_path, k.build_path) if each)
     headers = {path for each in compiled.builds for path in own_headers(each)}
-    paths = (*(each.request.path for each in compiled.builds), *(root / each for each in named))
+    sources = [each.request.path for each in compiled.builds] + [root / each for each in named]
+    paths = dict.fromkeys(map(real_path, (*sources, *sorted(headers, key=lambda each: len(each.parts)))))
     texts = {}
-    for path in list(
-        dict.fromkeys(map(real_path, (*paths, *sorted(headers, key=lambda each: str(each).count(os.sep)))))
-    )[:MOST_FILES]:
+    for path in list(paths)[:MOST_FILES]:
         with suppress(InputError):
             texts[relative_to(root, path)] = unsaved[path] if path in unsaved else file_text(path)
     return compiled._replace(texts=texts)

@@ -65,9 +65,8 @@ class CompileOptions:
     on_step: Callable[[str], object] | None = None  # what is being done now; called on any thread
     on_screen: Kernel | None = None  # which is built alone first, if its unit has many
     earlier: Sequence[Kernel] = ()  # the last build's kernels
-    on_early: Callable[[Repaired], object] | None = (
-        None  # a unit with that kernel alone, or with its launches still open
-    )
+    # Gets a unit with that kernel alone, or with its launches still open.
+    on_early: Callable[[Repaired], object] | None = None
     builds_only_named: bool = False  # leaves out the kernels that `OpenOptions.kernel` does not name, to save time
     root: Path | None = None  # for the kernels' paths, in place of the project's
     most_devices: int | None = None

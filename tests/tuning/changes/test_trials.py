@@ -7,7 +7,7 @@ from tests.tuning.sources import EXAMPLES, kernel_of, request_for, two_kernels, 
 from viewer.compilers.inputs.source_text import source_text
 from viewer.model.advice.pin import reachable_waves
 from viewer.model.errors import InputError
-from viewer.tuning.changes.editing import with_first_statements
+from viewer.tuning.changes.change import with_first_statements
 from viewer.tuning.changes.trials import confirm_pin, run_trial, trial_request
 
 

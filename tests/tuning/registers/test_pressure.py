@@ -14,7 +14,7 @@ from viewer.compilers.build import built
 from viewer.compilers.inspection.probes import inactive_lines
 from viewer.compilers.install.clangs import libclc
 from viewer.compilers.listing import Kind, Line, find_live
-from viewer.tuning.changes.editing import with_cap
+from viewer.tuning.changes.change import with_cap
 from viewer.tuning.registers.live_values import Role
 from viewer.tuning.registers.pressure import explanations, peak_sentence, register_pressure
 

@@ -67,3 +67,7 @@ def chosen_kernel(plan: Sequence[Change]) -> Kernel | None:
 
 def chosen_group_size(plan: Sequence[Change]) -> int | None:
     return next(filter(None, (each.group_size for each in plan)), None)
+
+
+def chosen_instance(plan: Sequence[Change]) -> str | None:
+    return next(filter(None, (each.instance for each in plan)), None)

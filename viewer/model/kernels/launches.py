@@ -1,6 +1,6 @@
 """Giving a kernel its launch. What the user gives comes first, then the project's file, a profile, and the code."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -110,13 +110,6 @@ def launches_naming(kernel: Kernel, launches: Iterable[NamedLaunch]) -> list[Nam
     instance = [each for each in listed if "<" in each.kernel and f"::{key}".endswith(f"::{match_key(each.kernel)}")]
     plain = [each for each in listed if "::".join(("", *names)).endswith(f"::{each.kernel}")]
     return exact or instance or plain
-
-
-def with_named_launches(
-    kernel: Kernel, named: Sequence[NamedLaunch], origin: str | None = None, path: str | None = None
-) -> list[Kernel]:
-    """One entry for each launch."""
-    return [launched(kernel, Launch(each.group_size, each.dynamic_lds, origin, path)) for each in named] or [kernel]
 
 
 def stated_launch(kernel: Kernel) -> tuple[int, int]:

@@ -8,12 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from viewer.compilers.build import build, built_successor
-from viewer.compilers.inputs.source_text import source_text
 from viewer.compilers.inspection.probes import listing, with_instruction_counts
 from viewer.compilers.loops import CodeLoop
 from viewer.compilers.narrowing import alone
 from viewer.compilers.request import Build, BuildRequest
-from viewer.model.advice.change import Change, label_of
+from viewer.model.advice.change import Change, chosen_instance, label_of
 from viewer.model.comparing.pairing import successor_of
 from viewer.model.errors import InputError
 from viewer.model.gpus.device import terms
@@ -24,7 +23,15 @@ from viewer.model.kernels.names import bare_name, match_key, short_name, split_l
 from viewer.model.occupancy.result import occupancy
 from viewer.model.wording import number
 from viewer.project.launches.reading import with_read_launches
-from viewer.tuning.changes.change import changed_request, defining_file, flags_in, moved_line, own_text, own_texts
+from viewer.tuning.changes.change import (
+    changed_request,
+    defining_file,
+    flags_in,
+    moved_line,
+    own_text,
+    own_texts,
+    ready_to_build,
+)
 from viewer.tuning.changes.patches import patch_of
 from viewer.tuning.changes.rebuilding import counterparts, launched_like
 
@@ -51,7 +58,7 @@ class Attempt:
 
     @property
     def instance(self) -> str | None:
-        return next(filter(None, (each.instance for each in self.moves)), None)
+        return chosen_instance(self.moves)
 
     @property
     def arguments(self) -> list[str]:
@@ -103,12 +110,10 @@ def attempt(
     """Or why there is none. Unless it must be whole, the unit's other kernels may be left out."""
     request = base.made.exact_request
     changed = changed_request(request, moves)
-    texts = own_texts(request, changed) if changed else None  # launches are read from these
+    texts = own_texts(request, changed) if changed else None
     if changed is None or texts is None:
         return "the source has no place for this change"
-    if instances := [each.instance for each in moves if each.instance]:
-        changed = changed.with_text(changed.language.with_instances(source_text(changed), instances))
-    changed, name = replace(changed, buffers={**request.buffers, **texts}), next(iter(instances), base.kernel.name)
+    changed, name = ready_to_build(changed, moves, texts), chosen_instance(moves) or base.kernel.name
     is_alone = not whole and alone(base.made, [name]) is not base.made
     made = (is_alone and built_successor(changed, name, base.made.kernels, cancel)) or build(changed, cancel)
     if made.error:
@@ -131,7 +136,7 @@ def can_be_made(request: BuildRequest, move: Change) -> bool:
 
 def _same_kernel(base: Attempt, made: Build, moves: Sequence[Change], cancel: threading.Event | None) -> Kernel | None:
     kernel = base.kernel
-    if instance := next(filter(None, (each.instance for each in moves)), None):
+    if instance := chosen_instance(moves):
         found = [each for each in made.kernels if match_key(each.name) == match_key(instance)]
     elif kernel.launch_origin == CODE and any(each.may_change_the_launch for each in moves):
         return _launched_at_the_same_place(base, made, cancel)
@@ -158,8 +163,8 @@ def _launched_at_the_same_place(base: Attempt, made: Build, cancel: threading.Ev
     return found[0]
 
 
-def counted(done: Attempt, cancel: threading.Event | None) -> Attempt:
-    """With its instructions, which on some targets takes another program."""
+def with_instructions(done: Attempt, cancel: threading.Event | None) -> Attempt:
+    """Counting them takes another program on some targets."""
     built = counterparts(with_instruction_counts(done.made, cancel).kernels, done.kernel)
     return replace(done, kernel=replace(done.kernel, instructions=built[0].instructions))
 

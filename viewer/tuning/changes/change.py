@@ -1,7 +1,7 @@
-"""What several changes make of a build and of the user's files."""
+"""What several changes make of a build and of the user's texts. The files themselves stay as they are."""
 
 import difflib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,11 +9,13 @@ from viewer.compilers.commands.flags import Flags, split_flags
 from viewer.compilers.inputs.source_text import source_text
 from viewer.compilers.paths import real_path
 from viewer.compilers.request import BuildRequest
-from viewer.model.advice.change import Change
-from viewer.tuning.changes.editing import with_cap, with_declared_group_size
+from viewer.model.advice.change import Change, Edit
+from viewer.model.errors import InputError
+from viewer.model.kernels.kernel import Kernel, symbol_of
+from viewer.model.kernels.names import bare_name
 
 
-def edited_texts(request: BuildRequest, moves: Sequence[Change]) -> dict[Path, str] | None:
+def _edited_texts(request: BuildRequest, moves: Sequence[Change]) -> dict[Path, str] | None:
     """What the compiler gets, by real path. None if an edit has no place."""
     texts: dict[Path, str] = {}
     if any(each.arguments and not each.edits for each in moves):
@@ -28,7 +30,7 @@ def edited_texts(request: BuildRequest, moves: Sequence[Change]) -> dict[Path, s
 
 def changed_request(request: BuildRequest, plan: Sequence[Change]) -> BuildRequest | None:
     """None if the source has no place for one of the changes."""
-    if (texts := edited_texts(request, plan)) is None:
+    if (texts := _edited_texts(request, plan)) is None:
         return None
     flags = flags_in(plan)
     redefined = {each.macro for each in Flags(tuple(split_flags(flags))).of("-D")}
@@ -44,6 +46,13 @@ def changed_request(request: BuildRequest, plan: Sequence[Change]) -> BuildReque
                 return None
             request = declared
     return request
+
+
+def ready_to_build(changed: BuildRequest, plan: Sequence[Change], own: Mapping[Path, str]) -> BuildRequest:
+    """With the instances that the plan asks for. Its `own_texts` become the buffers, which launches are read from."""
+    if instances := [each.instance for each in plan if each.instance]:
+        changed = changed.with_text(changed.language.with_instances(source_text(changed), instances))
+    return replace(changed, buffers={**changed.buffers, **own})
 
 
 def flags_in(moves: Iterable[Change]) -> list[str]:
@@ -97,3 +106,36 @@ def moved_line(request: BuildRequest, changed: BuildRequest, path: Path, line: i
 
 def defining_file(request: BuildRequest, source_path: str | None) -> Path:
     return real_path(request.unit.root / source_path if source_path else request.path)
+
+
+def with_cap(request: BuildRequest, kernel: Kernel, cap: int | None) -> BuildRequest:
+    """This kernel capped, and no other."""
+    capped = request.with_options(max_registers=cap, capped_kernel=symbol_of(kernel) if cap else None)
+    if cap is None:
+        return capped
+    return _edited(capped, kernel, lambda text: request.language.with_cap(text, kernel, cap)) or capped
+
+
+def with_declared_group_size(request: BuildRequest, kernel: Kernel, size: int) -> BuildRequest | None:
+    """None if the kernel requires a size in a way that cannot be changed here."""
+    if request.language.setting_in(snippet := request.language.group_size_snippet(kernel, size)):
+        return request.with_arguments(snippet)
+    if kernel.group_size_basis == "required":
+        return _edited(request, kernel, lambda text: request.language.with_required_size(text, kernel, size))
+    return request.with_options(declared_group_size=size)
+
+
+def with_first_statements(request: BuildRequest, kernel: Kernel, statements: str) -> BuildRequest:
+    edited = _edited(request, kernel, lambda text: request.language.with_first_statements(text, kernel, statements))
+    if edited is None:
+        raise InputError(
+            f"{request.path}: the body of {bare_name(kernel.name)} is not written out; a macro may hold it"
+        )
+    return edited
+
+
+def _edited(request: BuildRequest, kernel: Kernel, edit: Edit) -> BuildRequest | None:
+    """In the file that defines the kernel, which may be a header."""
+    path = defining_file(request, kernel.source_path)
+    text = edit(source_text(request, path))
+    return None if text is None else request.with_text(text, path)

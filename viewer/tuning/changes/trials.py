@@ -10,8 +10,7 @@ from viewer.model.advice.pin import Pin
 from viewer.model.errors import InputError
 from viewer.model.kernels.kernel import Kernel, noted
 from viewer.model.kernels.notes import Note
-from viewer.tuning.changes.change import changed_request
-from viewer.tuning.changes.editing import with_first_statements
+from viewer.tuning.changes.change import changed_request, with_first_statements
 from viewer.tuning.changes.rebuilding import kernel_in, launched_like
 
 

@@ -10,7 +10,7 @@ from viewer.compilers.loops import CodeLoop
 from viewer.compilers.paths import real_path
 from viewer.model.gpus.device import terms
 from viewer.model.kernels.kernel import Kernel
-from viewer.model.wording import counted, listed
+from viewer.model.wording import capitalised, counted, listed
 
 _MOST_LOOPS = 3
 
@@ -51,8 +51,8 @@ def _largest(loops: Sequence[CodeLoop]) -> list[CodeLoop]:
 def loop_sentences(loops: Sequence[CodeLoop], kernel: Kernel) -> Iterator[str]:
     for loop in _largest(loops)[:_MOST_LOOPS]:
         parts = listed([counted(count, name) for name, count in _counts(loop, kernel).items()])
-        holds = f"{_name(loop)} has {counted(loop.instructions, 'instruction')}{f': {parts}' if parts else ''}."
-        yield holds[0].upper() + holds[1:]
+        holds = f"{capitalised(_name(loop))} has {counted(loop.instructions, 'instruction')}"
+        yield f"{holds}: {parts}." if parts else f"{holds}."
 
 
 def spill_sentence(loops: Sequence[CodeLoop]) -> str:

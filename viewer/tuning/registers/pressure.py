@@ -160,12 +160,8 @@ def explanations(pressure: Pressure) -> Iterator[str]:
     """From the peak to the kernel's count, and to the next step."""
     kernel, code, words = pressure.kernel, pressure.listing, terms(pressure.kernel.device)
     if code.has_live and (rest := pressure.registers - pressure.peak) > 0:
-        yield " ".join(
-            (
-                f"The kernel gets {pressure.registers} {words.registers}, {rest} more than the peak.",
-                *_causes(pressure, rest),
-            )
-        )
+        causes = " ".join(_causes(pressure, rest))
+        yield f"The kernel gets {pressure.registers} {words.registers}, {rest} more than the peak. {causes}"
     if kernel.agprs and code.has_live:
         yield "VGPRs and AGPRs are counted together."
     if kernel.spills:

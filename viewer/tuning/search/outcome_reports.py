@@ -58,13 +58,15 @@ def outcome_text(outcome: TuneResult, every: bool = False) -> str:
         columns[""] = ["#" * length for length in lengths]
     table = aligned(list(columns), list(zip(*columns.values(), strict=True)))
     lines = list(outcome.conclusions())
-    if outcome.found.offered and not any(move.values for each in outcome.found.attempts for move in each.moves):
-        lines.append(f"To vary its constants too, add --over '{' '.join(outcome.found.offered)}', or some of those.")
+    found = outcome.found
+    tried = [*(move for each in found.attempts for move in each.moves), *(move for move, _ in found.skipped)]
+    if found.offered and not any(move.values for move in tried):
+        lines.append(f"To vary its constants too, add --over '{' '.join(found.offered)}', or some of those.")
     for done in () if outcome.held else outcome.builds[1:]:
         lines += ["", f"{done.label}:", *(f"  {each}" for each in (*recipe(done), *outcome.remarks(done)))]
         lines += (done.patch or "").split("\n")[:-1]
     # A patch needs its tabs, its line ends and a byte order mark.
-    shown = (re.sub(r"[^\t\f\r\ufeff]+|\r(?!$)", lambda found: printable(found[0]), each) for each in lines)
+    shown = (re.sub(r"[^\t\f\r\ufeff]+|\r(?!$)", lambda text: printable(text[0]), each) for each in lines)
     return f"{printable(outcome.heading)}\n{table}" + "".join(f"{each}\n" for each in shown)
 
 

@@ -18,9 +18,9 @@ from viewer.tuning.changes.attempts import (
     Attempt,
     attempt,
     can_be_made,
-    counted,
     is_clean,
     is_gain,
+    with_instructions,
     with_loops,
     worth_keeping,
 )
@@ -98,13 +98,13 @@ class _Search:
         self._may_bound = is_largest and not find_note(found.base.kernel.notes, LAUNCH_OPEN)
 
     def all_rounds(self) -> None:
-        kernel = self.found.base.kernel
-        self.found = replace(self.found, base=counted(self.found.base, self._cancel), offered=self._space.offered())
-        self.found = replace(self.found, has_room=self._has_room(self.found.base))
+        base = with_instructions(self.found.base, self._cancel)
+        self.found = replace(self.found, base=base, offered=self._space.offered(), has_room=self._has_room(base))
         self._report(self.found)
-        self._settings = list(kinds.setting_moves(self._request, kernel, self._wishes.allowed))
+        self._settings = list(kinds.setting_moves(self._request, base.kernel, self._wishes.allowed))
         self._try_values()
-        self._build(chain(self._space.usual_plans(), zip(self._source_moves() if self.found.has_room else ())))
+        moves = self._source_moves() if self.found.has_room else ()
+        self._build(chain(self._space.usual_plans(), ((each,) for each in moves)))
         if self.found.has_room:
             self._build(self._milder_unrolls(), _ROUND)
             if not any(self._is_the_best(each) and each.size <= Size.EDIT for each in self.found.attempts):
@@ -118,7 +118,8 @@ class _Search:
         skipped, rejected = list[tuple[Change, str]](), 0
         for values in self._space.combinations():
             if not (cause := self._space.objection(values)):
-                left += [] if self._space.is_unchanged(values) else [values]
+                if not self._space.is_unchanged(values):
+                    left.append(values)
             elif len(values) == 1:
                 skipped += [(move, cause) for move in self._space.plan(values)]
             else:
@@ -216,7 +217,8 @@ class _Search:
             caps = list(self._caps(leader)) if self._has_room(leader) else []
             yield from self._extended(leader, (*helpful[:_ROUND], *caps, *helpful[_ROUND:]))
         # A cap that spills a little may stop spilling with a setting that does nothing alone.
-        capped = sorted((each for each in self._alone if each.waves > base.waves and each.spills), key=_spills)
+        capped = [each for each in self._alone if each.waves > base.waves and each.spills]
+        capped.sort(key=lambda each: each.spills)
         for leader in filter(self._has_room, (*leaders[:1], *capped[:1], *leaders[1:])):
             spilling = [each for each in self._settings if each.moves_spills and leader.spills]
             yield from self._extended(leader, (*spilling, *helpful, *others))
@@ -251,7 +253,7 @@ class _Search:
 
     def _attempt(self, plan: Plan, stop: threading.Event, whole: bool = False) -> Attempt | str:
         done = attempt(self.found.base, plan, stop, whole)
-        return counted(done, stop) if isinstance(done, Attempt) else done
+        return with_instructions(done, stop) if isinstance(done, Attempt) else done
 
     def _take(self, before: Findings, results: Sequence[tuple[Plan, Attempt | str]]) -> None:
         built = [each for _, each in results if isinstance(each, Attempt)]
@@ -275,7 +277,3 @@ class _Search:
 
 def _values_in(plan: Plan) -> dict[str, str]:
     return dict(pair for each in plan for pair in each.values)
-
-
-def _spills(done: Attempt) -> int:
-    return done.spills

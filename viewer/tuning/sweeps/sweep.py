@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from viewer.compilers.build import build
 from viewer.compilers.compilation import Inputs
-from viewer.compilers.inputs.source_text import source_text
 from viewer.compilers.request import Build, BuildRequest
 from viewer.compilers.selection import toolchains_for
 from viewer.languages import language_of
@@ -22,14 +21,11 @@ from viewer.model.kernels.names import match_key
 from viewer.model.occupancy.result import occupancy
 from viewer.processes.pool import in_parallel
 from viewer.project.launches.reading import with_read_launches
-from viewer.tuning.changes.change import changed_request, own_texts
-from viewer.tuning.changes.editing import with_declared_group_size
+from viewer.tuning.changes.change import changed_request, own_texts, ready_to_build, with_declared_group_size
 from viewer.tuning.changes.rebuilding import counterparts, launched_like
 from viewer.tuning.changes.values import MOST_VALUES, ValueSpace, constant_move, named_values
 
 UNTIMED = "These builds are untimed, and more waves are not always faster: time one before you keep it."
-
-
 Launcher = Callable[[Build], Sequence[Kernel]]
 
 
@@ -125,10 +121,8 @@ def compiler_variants(request: BuildRequest, kernel: Kernel | None = None) -> li
 def variant_request(request: BuildRequest, variant: Plan) -> BuildRequest:
     changed = changed_request(request, variant)
     assert changed  # a size that cannot be declared was refused when the variants were made
-    if instances := [each.instance for each in variant if each.instance]:
-        return changed.with_text(changed.language.with_instances(source_text(changed), instances))
-    edited = own_texts(request, changed) if any(each.values for each in variant) else None
-    return replace(changed, buffers={**request.buffers, **(edited or {})})  # launches are read from the buffers
+    own = own_texts(request, changed) if any(each.values for each in variant) else None
+    return ready_to_build(changed, variant, own or {})
 
 
 def sweep(
@@ -168,10 +162,8 @@ def _point(position: int, variant: Plan, made: Build, baseline: Build, launch: L
     else:
         kernels, before = tuple(launch(made)), tuple(launch(baseline))
     gains = tuple(each for each in kernels if any(_gains_freely(old, each) for old in _earlier(before, each)[:1]))
-    snippet, is_uncapped = (
-        "; ".join(filter(None, (each.snippet for each in variant))),
-        any(each.lifts_cap for each in variant),
-    )
+    snippet = "; ".join(filter(None, (each.snippet for each in variant)))
+    is_uncapped = any(each.lifts_cap for each in variant)
     return Point(position, label_of(variant), made.request, snippet or None, kernels, error, gains, is_uncapped)
 
 
@@ -183,14 +175,10 @@ def _earlier(kernels: Sequence[Kernel], kernel: Kernel) -> list[Kernel]:
 def _as_chosen(made: Build, chosen: Kernel, variant: Plan) -> tuple[Kernel, ...]:
     """A launch that was read from the code is read again, since a define may change it."""
     group_size = chosen_group_size(variant)
-    if (
-        chosen.launch_origin == CODE
-        and not group_size
-        and any(each.may_change_the_launch or each.wave_size for each in variant)
-    ):
-        again = [
-            each for each in counterparts(with_read_launches(made), chosen) if each.launch_place == chosen.launch_place
-        ]
+    may_change = any(each.may_change_the_launch or each.wave_size for each in variant)
+    if chosen.launch_origin == CODE and may_change and not group_size:
+        same = counterparts(with_read_launches(made), chosen)
+        again = [each for each in same if each.launch_place == chosen.launch_place]
         if len(again) == 1:
             return tuple(again)
     return tuple(launched_like(each, chosen, group_size) for each in _successors(made, chosen, variant))
