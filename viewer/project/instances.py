@@ -34,7 +34,7 @@ def _qualified(request: BuildRequest, inputs: Inputs, instance: str) -> str | No
             f"an instance is a template's name with its arguments, such as bump<float,2>, not '{instance[:80]}'"
         )
     scope, name, arguments = found.groups()
-    texts = (inputs.text, *(each.decode(errors="replace") for each in inputs.includes.contents.values()))
+    texts = inputs.texts(request.path).values()
     for definition in (each for text in texts if name in text for each in request.language.definitions(text, [name])):
         if definition.names[-1] == name and definition.is_template:
             return f"{scope}{name}{arguments}" if scope else "::".join(definition.names) + arguments

@@ -46,7 +46,7 @@ def without_failing_kernels(made: Build) -> list[Repair]:
     if all(text == texts[path] for path, text in changed.items()):
         return []
     causes = {body.name: cause for (_, body), cause in failing.items() if body.is_kernel}
-    return [OmittedHostCode.making(request, changed), LeftOutKernels(tuple(causes.items()))]
+    return [OmittedHostCode(changed), LeftOutKernels(tuple(causes.items()))]
 
 
 def _cause(made: Build, text: str, error: Diagnostic) -> str | None:

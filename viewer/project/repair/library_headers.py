@@ -4,15 +4,8 @@ from viewer.compilers.commands.command import Command
 from viewer.compilers.install import layout
 from viewer.compilers.install.offers import Offer, all_offers
 from viewer.compilers.install.pythons import site_packages
+from viewer.project.builds.kinds.python import WITHOUT_HALF_OPERATORS
 from viewer.storage.folders import resource
-
-# PyTorch builds every extension with these, and some projects undo them.
-_TORCH_EXTENSION_FLAGS = (
-    "-D__CUDA_NO_HALF_OPERATORS__",
-    "-D__CUDA_NO_HALF_CONVERSIONS__",
-    "-D__CUDA_NO_BFLOAT16_CONVERSIONS__",
-    "-D__CUDA_NO_HALF2_OPERATORS__",
-)
 
 
 def offer_of(header: str, toolchain: str | None) -> Offer | None:
@@ -41,5 +34,5 @@ def torch_flag_choices(offer: Offer, command: Command, lacks_types: bool) -> lis
     # A build of PyTorch for the CPU lacks the header that the define turns off.
     flags += ["-std=c++20", "--expt-relaxed-constexpr", "-DC10_CUDA_NO_CMAKE_CONFIGURE_FILE"]
     flags += ["-include", "torch/types.h"] if lacks_types else []
-    is_stated = any(f"-D{each.macro}" in _TORCH_EXTENSION_FLAGS for each in command.flags)
-    return [flags] if is_stated else [[*flags, *_TORCH_EXTENSION_FLAGS], flags]
+    is_stated = any(f"-D{each.macro}" in WITHOUT_HALF_OPERATORS for each in command.flags)
+    return [flags] if is_stated else [[*flags, *WITHOUT_HALF_OPERATORS], flags]

@@ -55,7 +55,7 @@ def without_host_errors(made: Build, host: HostCode, omissions: list[Omission]) 
     exact = {(path, line) for path, line, column in places if column}
     texts, gone = host.without(each for each in places if each[2] or each[:2] not in exact)
     omissions += gone
-    return [OmittedHostCode.making(made.request, texts)] if texts else []
+    return [OmittedHostCode(texts)] if texts else []
 
 
 def reached_the_device(made: Build) -> bool:

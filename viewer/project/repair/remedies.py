@@ -27,7 +27,7 @@ from viewer.project.files.includers import nearest_headers
 from viewer.project.files.tree import Tree
 from viewer.project.repair.library_headers import include_flags, offer_of
 from viewer.project.repair.questions import FOR_ANOTHER_GPU, Choice, Question, ask_for_values
-from viewer.project.repair.steps import DroppedInstance, IncludedFirst, Remark, Repair, added_flags, with_repairs
+from viewer.project.repair.steps import AddedFlags, DroppedInstance, IncludedFirst, Repair, with_repairs
 from viewer.storage.folders import resource
 
 NO_KERNEL = ""  # the key of the question about a build that gave none
@@ -92,7 +92,7 @@ class Remedies:
         if not offer.installed:
             self.questions[name] = Question(f"Fetch {name} with `occupancy-viewer doctor --install {offer.id}`.")
             return None
-        return [added_flags(include_flags(offer))] if self._is_new(offer.id) else []
+        return [AddedFlags(include_flags(offer))] if self._is_new(offer.id) else []
 
     def _with_folder(self, request: BuildRequest, name: str) -> list[Repair]:
         source = real_path(request.path)
@@ -109,7 +109,7 @@ class Remedies:
             return []
         for folder, path in folders.items():
             note = Note("header-found", "{header} was found as {path}.", header=name, path=self.tree.shown(path))
-            return [added_flags(("-idirafter", str(folder)), note)] if self._is_new(str(folder)) else []
+            return [AddedFlags(("-idirafter", str(folder)), note)] if self._is_new(str(folder)) else []
         return []
 
     def for_flags(self, made: Build) -> list[Repair]:
@@ -125,7 +125,7 @@ class Remedies:
             or not self._is_new("standard")
         ):
             return []
-        texts = (inputs.text, *(each.decode(errors="replace") for each in inputs.includes.contents.values()))
+        texts = inputs.texts(made.request.path).values()
         return [_needed(["-std=c++20"])] if any(_NEWER_STANDARD.search(code_only(text)) for text in texts) else []
 
     def for_halves(self, made: Build, errors: Sequence[Diagnostic]) -> list[Repair]:
@@ -133,7 +133,7 @@ class Remedies:
             return []
         note = Note("extension-enabled", "The source needs {extension}, which was turned on.", extension=_HALVES)
         header = resource("compilers", "include", "with_halves.h")
-        return [added_flags(("-include", str(header)), note, first=True)]
+        return [AddedFlags(("-include", str(header)), note, first=True)]
 
     def for_names(self, made: Build, errors: Sequence[Diagnostic], options_only: bool) -> list[Repair]:
         request, repairs = made.request, list[Repair]()
@@ -155,12 +155,10 @@ class Remedies:
     def _with_macro(self, name: str, value: str | None, host: Path) -> Repair:
         text = "{macro} was set to {value}, as in {file}. Give another value with -D."
         note = Note("macro-found", text, macro=name, value=value or "", file=self.tree.shown(host))
-        return added_flags([f"-D{name}={value}"], note)
+        return AddedFlags([f"-D{name}={value}"], note)
 
-    def _macro_question(self, name: str, values: dict[str | None, Path]) -> Question:
-        choices = tuple(Choice(f"-D{name}={value}", (f"-D{name}={value}",)) for value in values if value)[
-            :_MOST_CHOICES
-        ]
+    def _macro_question(self, name: str, values: Values) -> Question:
+        choices = _defining([f"{name}={value}" for value in values if value])
         host = self.tree.shown(next(iter(values.values()))) if values else ""
         if not choices:
             return ask_for_values([name], host)
@@ -181,7 +179,7 @@ class Remedies:
                 self.questions[error.place] = question
         return []
 
-    def _error_question(self, lines: list[str], names: list[str], values: dict[str | None, Path]) -> Question | None:
+    def _error_question(self, lines: list[str], names: list[str], values: Values) -> Question | None:
         """For the #error in the last line. `values` are those that the project passes for the names."""
         if not names:
             return FOR_ANOTHER_GPU if depends_on_the_gpu(lines) else None
@@ -190,7 +188,7 @@ class Remedies:
         code = code_only("\n".join(lines[:-1]))
         if not all(is_only_tested(name, code) for name in names):
             return ask_for_values(names)
-        choices = tuple(Choice(f"-D{name}", (f"-D{name}",)) for name in names)
+        choices = _defining(names)
         return Question(f"Give {listed([each.label for each in choices], 'or')}.", choices)
 
     def for_instances(self, made: Build, errors: Sequence[Diagnostic]) -> list[Repair]:
@@ -203,7 +201,7 @@ class Remedies:
                 note = Note(INSTANCE_FAILED, text, instance=instance, cause=error.message)
                 self.questions[NO_KERNEL] = Question(str(note))
                 lines[error.line - 1] = ""
-                repairs.append(DroppedInstance(instance, Remark.of(note)))
+                repairs.append(DroppedInstance(instance, note))
         return repairs
 
     def for_switches(self, made: Build, may_set: bool) -> list[Repair]:
@@ -212,8 +210,7 @@ class Remedies:
         kernels = [each for each in made.request.language.definitions(made.source, ()) if each.is_kernel]
         if not kernels:
             return []
-        texts = (inputs.text, *(each.decode(errors="replace") for each in inputs.includes.contents.values()))
-        code = "\n".join(map(code_only, texts))
+        code = "\n".join(map(code_only, inputs.texts(made.request.path).values()))
         switches = set.intersection(*(switches_around(lines[: each.line]) for each in kernels))
         names = sorted(switches - {name for name, _ in macros_in(code)} - {flag.macro for flag in inputs.flags.macros})
         # A name that starts with _ is the compiler's or the system's, unless a build file passes it.
@@ -225,7 +222,7 @@ class Remedies:
         flags = tuple(f"-D{name}" for name in names)
         if may_set and all(is_only_tested(name, code) for name in names):
             text = "Built with {flags}, as the file has no kernel otherwise."
-            return [added_flags(flags, Note("switch-set", text, flags=" ".join(flags)))]
+            return [AddedFlags(flags, Note("switch-set", text, flags=" ".join(flags)))]
         sentence = f"Its kernels are compiled only if {listed(names)} is set. Give it with -D {names[0]}=VALUE."
         self.questions[NO_KERNEL] = Question(sentence)
         return []
@@ -240,7 +237,7 @@ class Remedies:
                 (path,) = found
                 sentence = "{file} was included first, as it is the only file nearby that defines {name}."
                 note = Note("definition-found", sentence, file=self.tree.shown(path), name=name)
-                return [IncludedFirst(str(path), Remark.of(note))]
+                return [IncludedFirst(path, note)]
             if paths := list(found)[:_MOST_CHOICES]:
                 choices = tuple(Choice(f"-include {self.tree.shown(each)}", ("-include", str(each))) for each in paths)
                 files = listed([self.tree.shown(each) for each in paths])
@@ -268,7 +265,11 @@ class Remedies:
 
 
 def _needed(flags: Sequence[str]) -> Repair:
-    return added_flags(flags, Note("flags-added", "The source needs {flags}, which was added.", flags=" ".join(flags)))
+    return AddedFlags(flags, Note("flags-added", "The source needs {flags}, which was added.", flags=" ".join(flags)))
+
+
+def _defining(macros: Sequence[str]) -> tuple[Choice, ...]:
+    return tuple(Choice(f"-D{each}", (f"-D{each}",)) for each in macros[:_MOST_CHOICES])
 
 
 def missing_headers(made: Build) -> tuple[str, ...]:

@@ -4,12 +4,13 @@ import re
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from viewer.compilers.build import build
 from viewer.compilers.install.offers import Offer
 from viewer.compilers.paths import real_path
 from viewer.compilers.request import Build, BuildRequest
+from viewer.languages.c.host_pruning import Omission
 from viewer.model.errors import InputError
 from viewer.model.kernels.kernel import Kernel
 from viewer.model.wording import listed
@@ -24,12 +25,9 @@ from viewer.project.repair.omissions import (
     with_omission_notes,
     without_host_errors,
 )
-from viewer.project.repair.questions import Choice, ask_to_record, cures, is_recordable
+from viewer.project.repair.questions import Choice, Question, ask_to_record, cures, is_recordable
 from viewer.project.repair.remedies import NO_KERNEL, Remedies, missing_headers
-from viewer.project.repair.steps import EmptyHeaders, Repair, added_flags, with_repairs
-
-if TYPE_CHECKING:
-    from viewer.languages.c.host_pruning import Omission
+from viewer.project.repair.steps import AddedFlags, EmptyHeaders, Repair, with_repairs
 
 MOST_BUILDS = 24
 Builder = Callable[[BuildRequest, threading.Event | None], Build]
@@ -60,7 +58,7 @@ def repaired_build(
     # They are slow to compile, so they are used only where a kernel needs them.
     tries = []
     for flags in torch_flag_choices(offer, request.unit.command, first.lacks_torch_types) if offer else ():
-        tries.append(_Repairer(request, Remedies(tree, provide), cancel, builder, [added_flags(flags)]))
+        tries.append(_Repairer(request, Remedies(tree, provide), cancel, builder, [AddedFlags(flags)]))
         tries[-1].repair()
         if not tries[-1].made.error:
             return tries[-1].result(None)
@@ -99,12 +97,8 @@ class _Repairer:
             self._next = self._repaired() if self.made.error and self.made.toolchain and self._builds_left else None
             if not self._next and self._is_recalled:  # the error that stays must be the compiler's own
                 self._next = self.made.request
-            if (
-                pauses
-                and self._next
-                and (self._loses_templates or self._next is self.made.request)
-                and self.wanted_headers()
-            ):
+            may_be_needless = self._next and (self._loses_templates or self._next is self.made.request)
+            if pauses and may_be_needless and self.wanted_headers():
                 return
 
     def _take(self, request: BuildRequest) -> None:
@@ -213,7 +207,7 @@ class _Repairer:
 
     def result(self, offer: Offer | None) -> Repaired:
         made = self.made
-        fetch = offer and f"`occupancy-viewer doctor --install {offer.id}` ({offer.download_bytes // 10**6} MB)"
+        fetch = f"`occupancy-viewer doctor --install {offer.id}` ({offer.download_bytes // 10**6} MB)" if offer else ""
         if not made.error:
             if made.request.unit.empty_headers or self._omissions:
                 made = with_omission_notes(
@@ -228,19 +222,27 @@ class _Repairer:
         asked = list(dict.fromkeys(questions[key] for key in points if key in questions))
         choices = tuple(each for question in asked for each in question.choices)
         assert made.error
-        # A missing header may define what nothing in the project sets.
-        advice = cures(each for each in asked if each.choices or each.host or not made.request.unit.empty_headers)
-        if absent := made.request.unit.empty_headers or (() if advice else made.missing_headers):
-            folder = "their folders" if absent[1:] else "its folder"
-            cure = f"Fetch PyTorch's headers with {fetch}." if fetch else f"Give {folder} with -I."
-            if any(each.rpartition("/")[2] in made.request.unit.command.generated for each in absent):
-                cure = "The build generates that, so add --run-build."
-            if foreign := foreign_headers(made):
-                cure = f"Only {made.request.unit.language.vendor} has {foreign[0]}, so this code is not for this GPU."
-            advice.append(f"Not found: {listed(absent[:5])}. {cure}")
-        elif fetch:
-            advice = [f"Fetch PyTorch's headers with {fetch}."]
+        advice = _advice(made, asked, fetch)
         if can_be_recorded := any(each.macros for each in asked) and is_recordable(made.request):
             advice.append(ask_to_record(made.request))
         error = " ".join((f"{made.error.rstrip('.')}.", *advice)) if advice else made.error
         return Repaired(replace(made, error=error), choices, offer, (), tuple(self._repairs), can_be_recorded)
+
+
+def _advice(made: Build, asked: Sequence[Question], fetch: str) -> list[str]:
+    """The likely cures of a failure. `fetch` is the command that installs the headers which it may lack."""
+    unit = made.request.unit
+    # A missing header may define what nothing in the project sets.
+    advice = cures(each for each in asked if each.choices or each.host or not unit.empty_headers)
+    absent = unit.empty_headers or (() if advice else made.missing_headers)
+    if not absent:
+        return [f"Fetch PyTorch's headers with {fetch}."] if fetch else advice
+    if foreign := foreign_headers(made):
+        cure = f"Only {unit.language.vendor} has {foreign[0]}, so this code is not for this GPU."
+    elif any(each.rpartition("/")[2] in unit.command.generated for each in absent):
+        cure = "The build generates that, so add --run-build."
+    elif fetch:
+        cure = f"Fetch PyTorch's headers with {fetch}."
+    else:
+        cure = "Give their folders with -I." if absent[1:] else "Give its folder with -I."
+    return [*advice, f"Not found: {listed(absent[:5])}. {cure}"]

@@ -20,12 +20,16 @@ from viewer.project.files.tree import Tree
 
 _MODULE = "torch.utils.cpp_extension"
 _MOST_SCRIPTS = 200  # in one folder
+# PyTorch builds every CUDA extension with these, and some projects undo them.
+WITHOUT_HALF_OPERATORS = (
+    "-D__CUDA_NO_HALF_OPERATORS__",
+    "-D__CUDA_NO_HALF_CONVERSIONS__",
+    "-D__CUDA_NO_BFLOAT16_CONVERSIONS__",
+    "-D__CUDA_NO_HALF2_OPERATORS__",
+)
 # What PyTorch adds to every command of each compiler.
 _OWN_FLAGS = {
-    "nvcc": (
-        *("-D__CUDA_NO_HALF_OPERATORS__", "-D__CUDA_NO_HALF_CONVERSIONS__", "-D__CUDA_NO_BFLOAT16_CONVERSIONS__"),
-        *("-D__CUDA_NO_HALF2_OPERATORS__", "--expt-relaxed-constexpr"),
-    ),
+    "nvcc": (*WITHOUT_HALF_OPERATORS, "--expt-relaxed-constexpr"),
     "hipcc": ("-D__HIP_PLATFORM_AMD__=1", "-DUSE_ROCM=1", "-DHIPBLAS_V2", "-DCUDA_HAS_FP16=1"),
 }
 _PLAIN: dict[str, Callable[..., Any]] = {
