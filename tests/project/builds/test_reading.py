@@ -14,7 +14,7 @@ from viewer.compilers.commands.command import Descriptions
 from viewer.model.errors import InputError
 from viewer.project.builds import reading
 from viewer.project.builds.descriptions import Builds, kinds
-from viewer.project.builds.opencl_host import host_command
+from viewer.project.builds.hosts.opencl import host_command
 from viewer.project.files.tree import Tree
 
 MAKEFILES = {

@@ -3,7 +3,6 @@
 import re
 import sys
 import threading
-from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
@@ -13,11 +12,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from viewer.compilers.commands.command import Command, Descriptions, Place
-from viewer.compilers.commands.command_lines import read_command
-from viewer.compilers.commands.flags import MACRO_OPTIONS, Flag, from_a_project, split_flags
+from viewer.compilers.commands.flags import Flag
 from viewer.model.errors import InputError
 from viewer.project.builds.database import read_database
-from viewer.project.builds.reading import UNKNOWN, Entry, Guess, Kind, Reading, is_unknown
+from viewer.project.builds.doubts import entry_command, stated_flags, with_differences
+from viewer.project.builds.reading import Entry, Guess, Kind, Reading
 from viewer.project.files.tree import Tree
 from viewer.storage.stamps import stamp_of
 
@@ -31,14 +30,6 @@ _SWITCHES = [
     re.compile(rf"(?!.*(?:NO|DISABLE|WITHOUT|SKIP)_){_PREFIX}(?:{names})(?:_ENABLED?|_ON|_SUPPORT)?", re.IGNORECASE)
     for names in ("CUDA|GPU", f"CUDA|GPU|{_EXTRAS}", f"HIP|ROCM|{_EXTRAS}")
 ]
-_USUAL_COMPILERS = {".cu": "nvcc", ".hip": "hipcc"}
-# An unknown word with such a name holds folders, libraries or targets, and no flag for device code.
-_HARMLESS = re.compile(
-    r"inc|lib|ld|link|arch|gencode|[-_]config|mpi|openmp|warn|dir|path|root|home|prefix|version|folder|compiler|capab"
-    r"|compute|gfx|target|python|abi|thread|jobs|nproc",
-    re.IGNORECASE,
-)
-_NO_VALUE = re.compile(f"[${{]|{UNKNOWN.pattern}")
 _MOST_REMEMBERED = 256
 _remembered: dict[tuple[Path, int, object], tuple[Reading, list[object]]] = {}
 
@@ -63,7 +54,7 @@ class Builds:
     """Thread-safe. Each description is read once, when a source asks for it."""
 
     def __init__(self, sources: Descriptions, tree: Tree) -> None:
-        self.sources, self._tree = sources, tree
+        self.sources, self.tree = sources, tree
         self.consulted: set[Path] = set()
         self.problems: dict[Path, str] = {}
         self._in_folder: dict[Path, list[Description]] = {}
@@ -89,7 +80,8 @@ class Builds:
             near = self.near(path.parent)
             exact = [each for each in near if each.kind.is_exact]
             native = [each for each in near if each.kind.system in (None, sys.platform)]
-            for own, switches in ((exact, None), *((native, each) for each in (None, *_SWITCHES)), (near, None)):
+            tries = ((exact, None), (native, None), *((native, each) for each in _SWITCHES), (near, None))
+            for own, switches in tries:
                 if found := list(filter(None, (self._listing(each, path, switches) for each in own))):
                     return self._weighed(found)
             return [self._unlisted(near)]
@@ -97,12 +89,12 @@ class Builds:
     def near(self, folder: Path) -> list[Description]:
         """The outermost first, since that is where a build starts."""
         if folder not in self._in_folder:
-            root, chosen = self._tree.root, self.sources.chosen
+            root, chosen = self.tree.root, self.sources.chosen
             if root is None or not folder.is_relative_to(root):
                 return []
             own: list[Description] = []
             with suppress(OSError):
-                own += (Description(kind, path) for kind in kinds() for path in kind.find(folder, self._tree))
+                own += (Description(kind, path) for kind in kinds() for path in kind.find(folder, self.tree))
             found = dict.fromkeys((*(self.near(folder.parent) if folder != root else ()), *own))
             self._in_folder[folder] = [each for each in found if chosen in (None, each.path)] or self._chosen()
         return self._in_folder[folder]
@@ -110,20 +102,20 @@ class Builds:
     def _chosen(self) -> list[Description]:
         """It need not lie above its sources."""
         path = self.sources.chosen
-        return [Description(kind, path) for kind in kinds() if path and path in kind.find(path.parent, self._tree)]
+        return [Description(kind, path) for kind in kinds() if path and path in kind.find(path.parent, self.tree)]
 
     def chosen_files(self) -> list[Path]:
         """The sources that the chosen description lists. Raises InputError."""
         readings = [self._reading(each, 0, None) for each in self._chosen()]
-        for problem in self.problems.values():
-            raise InputError(problem)
+        if self.problems:
+            raise InputError(next(iter(self.problems.values())))
         return [Path(name) for reading in readings if reading for name in reading.sources]
 
     def stated(self, folder: Path) -> dict[Flag, Place]:
         """Every flag that the descriptions mention, for whichever file and under whatever condition."""
         with self._lock:
             readings = filter(None, (self._reading(each, 0, None) for each in self.near(folder)))
-            return {flag: place for each in readings for flag, place in _stated(each).items()}
+            return {flag: place for each in readings for flag, place in stated_flags(each).items()}
 
     def generated_by(self, description: Description) -> set[str]:
         reading = self._reading(description, 0, None)
@@ -171,33 +163,27 @@ class Builds:
             [self._command(description, reading, each, path.suffix) for each in _of_one_goal(entries)]
             for reading, entries in listing
         )
-        return _Listing(description, _against(usual, rest), is_default)
+        return _Listing(description, with_differences(usual, rest), is_default)
 
     def _command(self, description: Description, reading: Reading, entry: Entry, suffix: str) -> Command:
         key = entry.words, entry.folder, suffix, id(reading)
         if key not in self._commands:
-            command = _parsed(entry, suffix)
-            self._commands[key] = replace(
-                command,
-                basis=description.kind.basis,
-                description=description.path,
-                unknowns=(*command.unknowns, *(f"what {UNKNOWN.sub('…', each)} holds" for each in reading.missing)),
-                generated=frozenset(each.rpartition("/")[2] for each in reading.generated),
-            )
+            command = entry_command(entry, reading, suffix)
+            self._commands[key] = replace(command, basis=description.kind.basis, description=description.path)
         return replace(self._commands[key], origin=entry.origin)
 
     def _weighed(self, found: list[_Listing]) -> list[Command]:
         best, *others = sorted(found, key=lambda each: (not each.is_default, kinds().index(each.description.kind)))
         rivals = [each for each in others if each.description.kind != best.description.kind and each.is_default]
-        return _against(best.commands, [each.commands for each in rivals])
+        return with_differences(best.commands, [each.commands for each in rivals])
 
     def _unlisted(self, near: list[Description]) -> Command:
-        for each in (each for each in near if each.path in self.problems):
-            return Command(origin=Place(each.path), description=each.path, unknowns=("any flag, as it cannot be read",))
+        if broken := next((each.path for each in near if each.path in self.problems), None):
+            return Command(origin=Place(broken), description=broken, unknowns=("any flag, as it cannot be read",))
         readings = [(each, reading) for each in reversed(near) if (reading := self._reading(each, 0, None))]
         if not readings:
             return Command()
-        stated = {flag: None for _, reading in readings for flag in _stated(reading)}
+        stated = {flag: None for _, reading in readings for flag in stated_flags(reading)}
         nearest = next((each for each, reading in readings if reading.stated), readings[0][0]).path
         return Command(origin=Place(nearest), description=nearest, alternatives=tuple(stated))
 
@@ -206,69 +192,5 @@ def _stamps(reading: Reading) -> list[object]:
     return list(map(stamp_of, reading.consulted))
 
 
-def _stated(reading: Reading) -> dict[Flag, Place]:
-    """A define whose value is unknown ends in its equals sign."""
-    found: dict[Flag, Place] = {}
-    for word, place in sorted(reading.stated.items(), key=lambda each: bool(_NO_VALUE.search(each[0]))):
-        for flag in split_flags([word]):
-            if flag.option != "-D" or not _NO_VALUE.search(word):
-                found.setdefault(flag, place)
-            elif is_unknown(word) or not any(each.macro == flag.macro for each in found):
-                found.setdefault(flag._replace(value=f"{flag.macro}="), place)
-    return found
-
-
 def _of_one_goal(entries: list[Entry]) -> list[Entry]:
     return [each for each in entries if each.is_default] or entries[:1]
-
-
-def _parsed(entry: Entry, suffix: str) -> Command:
-    program, *words = entry.words
-    is_named = UNKNOWN.sub("", program).rpartition("/")[2] and not program.startswith("-")
-    command = read_command(
-        entry.words if is_named else (_USUAL_COMPILERS.get(suffix, "c++"), *entry.words[program[:1] != "-" :])
-    )
-    unknowns = [
-        found[1]
-        for before, word in zip(("", *words), words, strict=False)
-        if (found := UNKNOWN.fullmatch(word))
-        and not _HARMLESS.search(found[1])
-        and not re.fullmatch(r"-(?:[oILlt]|arch|isystem|ccbin|gencode|Xcompiler|-threads)", before)
-    ]
-    known = [each for each in command.flags if not is_unknown("".join(each.arguments))]
-    open_ones: Iterator[Flag] = (each for each in command.flags if each not in known and not each.is_a_path)
-    alternatives = (
-        each._replace(value=f"{each.macro}=") if each.option in MACRO_OPTIONS else Flag(UNKNOWN.sub("0", each.option))
-        for each in open_ones
-    )
-    return replace(
-        command,
-        flags=from_a_project(known, entry.folder),
-        origin=entry.origin,
-        alternatives=tuple(alternatives),
-        unknowns=tuple(f"the value of {each}" for each in dict.fromkeys(unknowns)),
-    )
-
-
-def _isa_of(command: Command) -> str | None:
-    return command.dialect and (command.dialect.isa or {"hip": "amdgcn"}.get(command.language or "", "nvptx"))
-
-
-def _against(commands: list[Command], others: Iterable[list[Command]]) -> list[Command]:
-    """Each with the flags in which the other answers for its compiler differ. Those for another compiler are added."""
-    commands = list(commands)
-    for other in others:
-        for isa in dict.fromkeys(map(_isa_of, other)):
-            ours, theirs = ([each for each in side if _isa_of(each) == isa] for side in (commands, other))
-            if not ours:
-                commands += theirs if isa else []
-                continue
-            first, second = ({flag for each in side for flag in each.flags} for side in (ours, theirs))
-            differing = sorted(first ^ second | {flag for each in theirs for flag in each.alternatives}, key=str)
-            commands = [
-                replace(each, alternatives=tuple(dict.fromkeys((*each.alternatives, *differing))))
-                if differing and each in ours
-                else each
-                for each in commands
-            ]
-    return commands

@@ -75,10 +75,6 @@ class Settings:
         values = (getattr(each, key) for each in reversed((self.team, *self._own(path))))
         return next((each for each in values if each is not None), None)
 
-    def cap_for(self, path: Path) -> dict[str, int]:
-        cap = self.value_for(path, "max_registers")
-        return {"max_registers": cap} if cap else {}
-
     def instances_for(self, path: Path) -> list[str]:
         return [*self.team.instances, *(instance for each in self._own(path) for instance in each.instances)]
 

@@ -34,6 +34,11 @@ def commands_in(line: str, folder: Path) -> Iterator[tuple[list[str], Path]]:
             words.append(word)
 
 
+def words_in(flags: str) -> list[str]:
+    """As a shell takes them when they are pasted into a command."""
+    return [word for words, _ in commands_in(flags, Path()) for word in words]
+
+
 def _words(line: str) -> list[str]:
     if not _NEEDS_A_LEXER.search(line):
         return line.split()

@@ -50,6 +50,16 @@ def direct_includers(tree: Tree, path: Path) -> Iterator[Path]:
                 yield each
 
 
+def files_naming(tree: Tree, source: Path, suffixes: tuple[str, ...]) -> Iterator[list[Path]]:
+    """For each ring, the files that have its name in a string, and no other file of that name beside them."""
+    for ring in tree.matching(source.parent, suffixes, name_in_a_string(source).search):
+        yield [each for each in ring if all(other == source for other in each.parent.glob(source.name))]
+
+
+def name_in_a_string(source: Path) -> re.Pattern[str]:
+    return re.compile(rf"""["'/\\]{re.escape(source.name)}["']""")
+
+
 def including_sources(tree: Tree, header: Path) -> Iterator[Path]:
     """The files that are compiled and include the header, however indirectly. The most direct come first."""
     seen, level = {header}, [header]

@@ -10,7 +10,7 @@ from viewer.languages.base import LaunchSite
 from viewer.languages.python_hosts.reading import read_host
 from viewer.languages.python_hosts.runtimes import Launch
 from viewer.languages.recognition import PYTHON_SUFFIXES, programs_in
-from viewer.project.builds.python_host import python_hosts
+from viewer.project.builds.hosts.python import python_hosts
 from viewer.project.files.tree import Tree
 
 

@@ -22,7 +22,7 @@ from viewer.languages.recognition import HEADER_SUFFIXES, language_in, unwrapped
 from viewer.model.kernels.notes import INSTANCE_FAILED, Note
 from viewer.model.wording import listed
 from viewer.project.builds.descriptions import Builds
-from viewer.project.builds.host_options import Values, macro_values
+from viewer.project.builds.hosts.macro_values import Values, macro_values
 from viewer.project.files.includers import nearest_headers
 from viewer.project.files.tree import Tree
 from viewer.project.repair.library_headers import include_flags, offer_of

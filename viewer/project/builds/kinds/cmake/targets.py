@@ -9,7 +9,7 @@ from viewer.compilers.commands.command import Place
 from viewer.project.builds.kinds.cmake.conditions import generated, is_true
 from viewer.project.builds.kinds.cmake.language import items
 from viewer.project.builds.reading import Entry, Reading, absolute
-from viewer.project.builds.shell_lines import commands_in
+from viewer.project.builds.shell_lines import words_in
 
 Properties = dict[str, str]
 LISTS = ("COMPILE_DEFINITIONS", "INCLUDE_DIRECTORIES", "COMPILE_OPTIONS")
@@ -38,7 +38,7 @@ def append(properties: Properties, name: str, values: list[str]) -> None:
 
 
 def shell_words(text: str) -> list[str]:
-    return [word for words, _ in commands_in(text.replace(";", " "), Path()) for word in words]
+    return words_in(text.replace(";", " "))
 
 
 @dataclass

@@ -15,7 +15,7 @@ from viewer.compilers.commands.command import Place
 from viewer.model.errors import InputError
 from viewer.project.builds.kinds.python.values import Foreign, Script, is_foreign
 from viewer.project.builds.reading import Entry, Kind, Reading, absolute
-from viewer.project.builds.shell_lines import commands_in
+from viewer.project.builds.shell_lines import words_in
 from viewer.project.files.tree import Tree
 
 _MODULE = "torch.utils.cpp_extension"
@@ -117,8 +117,7 @@ class _Reader:
         words = [self.compiler, *(f"-D{name}" if value is None else f"-D{name}={value}" for name, value in macros)]
         words += [*(f"-I{each}" for each in _listed(folders)), *_OWN_FLAGS[self.compiler]]
         # They are pasted into a shell's command, so one of them may hold several.
-        given = " ".join(map(str, (*_listed(flags), *_listed(named.get("**")))))
-        words += (word for each, _ in commands_in(given, Path()) for word in each)
+        words += words_in(" ".join(map(str, (*_listed(flags), *_listed(named.get("**"))))))
         words += [f"-DTORCH_EXTENSION_NAME={named.get('name')}", "-DTORCH_API_INCLUDE_EXTENSION_H"]
         self.reading.note_flags(" ".join(words[1:]), place)
         for source in [self.reading.path] if function == "load_inline" else _listed(named.get("sources")):

@@ -12,8 +12,8 @@ from viewer.compilers.commands.command import Command, Place
 from viewer.compilers.commands.flags import Flag, from_a_project
 from viewer.languages.c.lexing import string_literals
 from viewer.languages.recognition import PYTHON_SUFFIXES
-from viewer.project.builds.host_options import passed_values, uncommented
-from viewer.project.files.includers import c_suffixes
+from viewer.project.builds.hosts.macro_values import passed_values, uncommented
+from viewer.project.files.includers import c_suffixes, files_naming, name_in_a_string
 from viewer.project.files.tree import Tree
 
 _RINGS, _MOST_HOSTS = 3, 8
@@ -34,12 +34,15 @@ def host_command(tree: Tree, source: Path) -> Command:
     if not commands:
         return _of_any_host(tree, source)
     sure = [flag for flag in commands[0].flags if all(flag in each.flags for each in commands)]
-    others = (flag for each in commands for flag in (*each.flags, *each.alternatives) if flag not in sure)
     if not any(_BUILD_CALL.search(tree.text(each)) for each in hosts):  # a helper builds it, and may add options
         helpers = next(tree.matching(hosts[0].parent, c_suffixes(), _BUILD_CALL.search), [])[:_MOST_HOSTS]
-        own = (_command(tree, each, source) for each in helpers if not re.search(r"\bmain\s*\(", tree.text(each)))
-        others = (flag for each in (*commands, *own) for flag in (*each.flags, *each.alternatives) if flag not in sure)
-    return Command(tuple(sure), origin=commands[0].origin, basis="host", alternatives=tuple(dict.fromkeys(others)))
+        commands += (_command(tree, each, source) for each in helpers if not re.search(r"\bmain\s*\(", tree.text(each)))
+    others = tuple(flag for flag in _all_flags(commands) if flag not in sure)
+    return Command(tuple(sure), origin=commands[0].origin, basis="host", alternatives=others)
+
+
+def _all_flags(commands: list[Command]) -> tuple[Flag, ...]:
+    return tuple(dict.fromkeys(flag for each in commands for flag in (*each.flags, *each.alternatives)))
 
 
 def _of_any_host(tree: Tree, source: Path) -> Command:
@@ -49,17 +52,15 @@ def _of_any_host(tree: Tree, source: Path) -> Command:
     commands = [_command(tree, each, source) for each in hosts]
     if len(hosts) == 1 and re.search(rf"(?<![A-Za-z\d]){re.escape(source.stem)}(?![A-Za-z\d])", tree.text(hosts[0])):
         return replace(commands[0], basis="host")
-    flags = dict.fromkeys(flag for each in commands for flag in (*each.flags, *each.alternatives))
-    return Command(origin=commands[0].origin, alternatives=tuple(flags)) if flags else Command()
+    flags = _all_flags(commands)
+    return Command(origin=commands[0].origin, alternatives=flags) if flags else Command()
 
 
 def _hosts(tree: Tree, source: Path) -> list[Path]:
-    named = re.compile(rf"""["'/\\]{re.escape(source.name)}["']""")
-    for ring in islice(tree.matching(source.parent, (*c_suffixes(), *PYTHON_SUFFIXES), named.search), _RINGS):
-        own = (
-            each for each in ring if each.suffix != source.suffix and named.search(uncommented(each, tree.text(each)))
-        )
-        if hosts := [each for each in own if not any(other != source for other in each.parent.glob(source.name))]:
+    named = name_in_a_string(source)
+    for ring in islice(files_naming(tree, source, (*c_suffixes(), *PYTHON_SUFFIXES)), _RINGS):
+        others = (each for each in ring if each.suffix != source.suffix)
+        if hosts := [each for each in others if named.search(uncommented(each, tree.text(each)))]:
             return hosts[:_MOST_HOSTS]
     return []
 
@@ -105,9 +106,8 @@ def _own_part(text: str, calls: list[int], mentions: list[int], suffix: str) -> 
         return start, end
     if calls[1:] and (own := next((each for each in calls if each > at), None)):
         before = max((each for each in calls if each < at), default=None)
-        return 0 if before is None else text.find("\n", before), own + len(
-            text[own:].partition(";" if ";" in text else "\n")[0]
-        )
+        statement = text[own:].partition(";" if ";" in text else "\n")[0]
+        return 0 if before is None else text.find("\n", before), own + len(statement)
     return 0, len(text)
 
 

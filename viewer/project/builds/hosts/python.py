@@ -1,6 +1,5 @@
 """The options with which a Python host builds a text: one of its own strings, or a file that it names."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
@@ -13,6 +12,7 @@ from viewer.languages.python_hosts.reading import RUNTIMES, read_host
 from viewer.languages.python_hosts.runtimes import Module, has_gap
 from viewer.languages.recognition import PYTHON_SUFFIXES
 from viewer.model.errors import InputError
+from viewer.project.files.includers import files_naming
 from viewer.project.files.tree import Tree
 
 _RINGS, _MOST_HOSTS = 2, 8
@@ -33,9 +33,7 @@ def module_command(host: Path, module: Module, macros: Mapping[str, str]) -> Com
 
 def python_hosts(tree: Tree, source: Path) -> Iterator[Path]:
     """The nearest that name the file."""
-    named = re.compile(rf"""["'/\\]{re.escape(source.name)}["']""")
-    for ring in islice(tree.matching(source.parent, PYTHON_SUFFIXES, named.search), _RINGS):
-        own = (each for each in ring if not any(other != source for other in each.parent.glob(source.name)))
+    for own in islice(files_naming(tree, source, PYTHON_SUFFIXES), _RINGS):
         if hosts := [each for each in own if any(name in tree.text(each) for name in RUNTIMES)]:
             yield from hosts[:_MOST_HOSTS]
             return
