@@ -94,10 +94,9 @@ def _open_points(made: Build, command: Command) -> Iterator[str]:
         words |= {"NDEBUG"} if "assert" in words else set()
     for flag in flags:
         if flag.option in MACRO_OPTIONS:
-            yield from [f"-D{flag.macro}"] if flag.macro in words else []
-        elif request.device and changes_device_code(
-            flag.option, request.device, request.language.host_only_call is None
-        ):
+            if flag.macro in words:
+                yield f"-D{flag.macro}"
+        elif request.device and changes_device_code(flag.option, request.device, not request.language.host_only_call):
             yield flag.option
     yield from command.unknowns
     yield from (each for each in request.unit.empty_headers if each.rpartition("/")[2] in command.generated)

@@ -19,13 +19,13 @@ from viewer.project.units import Project
 
 MOST_LINKED = 64
 _MOST_CANDIDATES = 16
+_RELOCATING = ("-rdc=true", "-fgpu-rdc", "-dlto")
 
 
 def with_links(project: Project, unit: Repaired, cancel: threading.Event | None) -> Repaired:
     made, sought = unit.build, set[str]()
-    while (names := [each for each in made.undefined if each not in sought]) and len(
-        made.request.unit.linked
-    ) < MOST_LINKED:
+    while len(made.request.unit.linked) < MOST_LINKED:
+        names = [each for each in made.undefined if each not in sought]
         sought.update(names)
         have = {real_path(each.path) for each in (made.request, *made.request.unit.linked)}
         found = {real_path(each.path): each for name in names for each in _definers(project, made.request, name)}
@@ -33,36 +33,22 @@ def with_links(project: Project, unit: Repaired, cancel: threading.Event | None)
         if not others:
             break
         linked = (*made.request.unit.linked, *(each.request for each in others))
-        consulted = (
-            *made.consulted,
-            *(path for each in others for path in (real_path(each.request.path), *each.dependencies)),
-        )
-        made = replace(
-            build(replace(made.request, unit=replace(made.request.unit, linked=linked)), cancel), consulted=consulted
-        )
+        files = [path for each in others for path in (real_path(each.request.path), *each.dependencies)]
+        request = replace(made.request, unit=replace(made.request.unit, linked=linked))
+        made = replace(build(request, cancel), consulted=(*made.consulted, *files))
     return unit if made is unit.build else unit._replace(build=made)
 
 
 def _definers(project: Project, request: BuildRequest, name: str) -> list[BuildRequest]:
     """Those of the same target, or else the nearest. Several of them may each define one overload."""
     own, source = request.unit.command, real_path(request.path)
-    relocating = [each for each in own.flags if each.option in ("-rdc=true", "-fgpu-rdc", "-dlto")] or [
-        Flag("-rdc=true")
-    ]
+    relocating = [each for each in own.flags if each.option in _RELOCATING] or [Flag("-rdc=true")]
     for ring in project.tree.matching(source.parent, c_suffixes(), re.compile(rf"\b{re.escape(name)}\b").search):
         paths = dict.fromkeys(
             each for path in ring if _defines(project, request, path, name) for each in _units_with(project, path)
         )
-        requests = [
-            each
-            for path in islice((each for each in paths if each != source), _MOST_CANDIDATES)
-            for each in for_its_gpu(
-                [
-                    replace(one, device=request.device, consent=request.consent)
-                    for one in project.requests_for(path, request.unit.language)
-                ]
-            )[:1]
-        ]
+        candidates = islice((each for each in paths if each != source), _MOST_CANDIDATES)
+        requests = [each for path in candidates for each in _for_the_same_gpu(project, request, path)[:1]]
         same = [each for each in requests if own.origin and each.unit.command.origin == own.origin]
         built = [each for each in requests if each.unit.command.basis == own.basis]
         if chosen := same or built or requests:
@@ -73,6 +59,11 @@ def _definers(project: Project, request: BuildRequest, name: str) -> list[BuildR
                 for each in chosen
             ]
     return []
+
+
+def _for_the_same_gpu(project: Project, request: BuildRequest, path: Path) -> list[BuildRequest]:
+    found = project.requests_for(path, request.unit.language)
+    return for_its_gpu([replace(each, device=request.device, consent=request.consent) for each in found])
 
 
 def _defines(project: Project, request: BuildRequest, path: Path, name: str) -> bool:

@@ -19,7 +19,7 @@ def python_sites(made: Build, tree: Tree) -> Iterator[LaunchSite]:
     if source.suffix.lower() not in PYTHON_SUFFIXES:
         for host in python_hosts(tree, source):
             launches = read_host(request.buffers.get(host) or tree.text(host)).launches
-            yield from _sites(made, host, [e for e in launches if e.kernel.module and not e.kernel.module.code])
+            yield from _sites(made, host, _of_files(launches))
         return
     text = request.buffers.get(source) or file_text(source)
     launches = read_host(text).launches
@@ -28,13 +28,18 @@ def python_sites(made: Build, tree: Tree) -> Iterator[LaunchSite]:
         return
     programs = programs_in(source, text)[request.unit.program :]
     if not (module := programs[0].module if programs else None):
-        yield from _sites(made, source, [e for e in launches if e.kernel.module and not e.kernel.module.code])
+        yield from _sites(made, source, _of_files(launches))
         return
     own = [each for each in launches if each.kernel.module == module]
     defined = {flag.macro: (flag.value or "").partition("=")[2] for flag in flags_of(request).macros}
     if any(defined.get(name) != value for name, value in programs[0].macros.items()):  # the launch may use it too
         own = [each._replace(group_size=None, dynamic_lds=each.dynamic_lds and None) for each in own]
     yield from _sites(made, source, own)
+
+
+def _of_files(launches: Sequence[Launch]) -> list[Launch]:
+    """Those of kernels whose text is not in a string that was followed."""
+    return [each for each in launches if each.kernel.module and not each.kernel.module.code]
 
 
 def _sites(made: Build, host: Path, launches: Sequence[Launch]) -> Iterator[LaunchSite]:
