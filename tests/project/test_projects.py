@@ -211,3 +211,8 @@ def test_a_visual_studio_project_opens_the_sources_that_it_lists(tmp_path):
     found = kernels(tmp_path / "ide/vs/app.vcxproj")
     assert [(each["source_path"], each["lds"]) for each in found] == [("src/k.cu", 32)]
     assert "is not valid XML" in refusal(tmp_path / "ide/vs/cut.vcxproj")
+
+
+def test_a_visual_studio_project_without_its_files_is_refused(tmp_path):
+    project(tmp_path, {"k.vcxproj": '<Project><ItemGroup><CudaCompile Include="gone.cu"/></ItemGroup></Project>'})
+    assert "its files are not on this machine" in refusal(tmp_path / "k.vcxproj")

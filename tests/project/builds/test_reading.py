@@ -31,6 +31,8 @@ MAKEFILES = {
     ),
     "suffix rule": ".SUFFIXES: .cu\nall: src/k.o\n.cu.o:\n\tnvcc -DSUFFIX -c $<",
     "eval": "define rule\n$(1): src/k.cu\n\tnvcc -DN=$(1) $$<\nendef\n$(eval $(call rule,one))",
+    "origins": "override A = 1\nA = 2\nB = 1\nundefine B\nC = $(EMPTY)\nifdef C\nF = -DC\nendif\n"
+    "all: ; nvcc -DA=$(A) -DB=$(B) $(F) src/k.cu",
     "recursion": "export F = -DOUTER\nall:\n\t$(MAKE) -C src G=-DGIVEN",
 }
 BESIDE = {"src/k.cu": "", "flags.mk": "F := -DINCLUDED", "src/Makefile": "G = -DOWN\nk: k.cu\n\tnvcc $(F) $(G) $<"}
@@ -48,6 +50,34 @@ CMAKE_FILES = {
     "generators": "add_library(b src/k.cpp)\ntarget_compile_options(b PRIVATE $<$<CONFIG:Debug>:-DD> "
     "$<$<AND:$<BOOL:on>,$<NOT:$<COMPILE_LANGUAGE:C>>>:-DX -DY>)\n"
     "set_property(SOURCE src/k.cpp APPEND PROPERTY COMPILE_DEFINITIONS S=2)",
+    "scopes": """set_directory_properties(PROPERTIES COMPILE_DEFINITIONS DIRECTORY)
+        add_definitions(-DKEPT -DGONE)
+        remove_definitions(-DGONE)
+        set(a 1)
+        set(b 1 CACHE STRING "")
+        unset(b CACHE)
+        block(PROPAGATE c)
+          set(a 2)
+          set(c 2)
+        endblock()
+        foreach(a 3)
+        endforeach()
+        function(f)
+          set(d 4)
+          return(PROPAGATE d)
+        endfunction()
+        if(COMMAND f AND 1.5 GREATER 1.25 AND -1 LESS 0)
+          f()
+        endif()
+        set(ENV{E} 5)
+        set(list 7 9)
+        list(INSERT list 1 8)
+        list(JOIN list "" joined)
+        include(CMakeDependentOption)
+        cmake_dependent_option(O "" ON "a;NOT c" OFF)
+        string(REGEX MATCH "x([0-9]+)" whole x6)
+        add_definitions(-DALL=${a}_${b}_${c}_${d}_$ENV{E}_${CMAKE_MATCH_1}_${joined}_${O})
+        add_library(b src/k.cpp)""",
 }
 
 
@@ -78,7 +108,7 @@ def test_a_makefile_gives_the_defines_that_make_does(tmp_path, name):
 
 @pytest.mark.parametrize("name", CMAKE_FILES)
 def test_a_cmake_project_gives_the_defines_that_cmake_does(tmp_path, name):
-    start = "cmake_minimum_required(VERSION 3.20)\nproject(p CXX)\n"
+    start = "cmake_minimum_required(VERSION 3.25)\nproject(p CXX)\n"
     folder = project(tmp_path / "p", {"src/k.cpp": "", "CMakeLists.txt": start + CMAKE_FILES[name]})
     really(folder, "cmake", "-B", "../b", "-DCMAKE_BUILD_TYPE=Release", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON", "-GNinja")
     (entry,) = json.loads((tmp_path / "b" / "compile_commands.json").read_text())
@@ -114,6 +144,68 @@ def test_a_python_script_is_read_for_each_vendor_and_never_run(tmp_path):
     own = [[each for each in defines(command) if len(each) < 6] for command in (nvidia, amd)]
     assert own == [["N=4", "M=5", "A", "B", "NEW"], ["N=4", "M=5", "A", "B", "AMD", "NEW"]]
     assert ([each.value for each in nvidia.alternatives], (tmp_path / "ran").exists()) == (["NEW"], False)
+
+
+def with_flags_in(name, code):
+    if name == "setup.py":
+        return f"from torch.utils import cpp_extension\n{code}\ncpp_extension.load('k', ['k.cu'], extra_cuda_cflags=F)"
+    return f"project(p)\n{code}\nadd_library(k k.cu)\ntarget_compile_definitions(k PRIVATE ${{F}})"
+
+
+@pytest.mark.parametrize(
+    ("code", "expected"),
+    [
+        ("F = ['-DA=%i' % 3, '-DB=%(n).1f' % {'n': 2}]", ["A=3", "B=2.0"]),
+        ("F = [f'-DA={255:#x}', '-DB={:.1f}f'.format(2)]", ["A=0xff", "B=2.0f"]),
+        ("F = []\ndef f():\n global F\n F = ['-DA']\nf()", ["A"]),
+        ("F = ['-DB']\nfor each in []: pass\nelse: F.clear()", []),
+        ("F = sorted(['-DA', '-DB'], reverse=True)[:1]", ["B"]),
+    ],
+)
+def test_a_script_gives_the_defines_that_python_does(tmp_path, code, expected):
+    command = commands(project(tmp_path, {"k.cu": "", "setup.py": with_flags_in("setup.py", code)}), "k.cu")[0]
+    assert ([each for each in defines(command) if each[0] in "AB"], command.unknowns) == (expected, ())
+
+
+@pytest.mark.parametrize(
+    ("name", "code"),
+    [
+        ("setup.py", "F = ['-DA']\ndel F[0]"),
+        ("setup.py", "F = ['-DA']\nF[0] = '-DB'"),
+        ("setup.py", "F = []\nwhile not F: F.append('-DA')"),
+        ("setup.py", "F = {'-DA'}\nF.add('-DB')"),
+        ("setup.py", "F = []\nmatch 1:\n case 1: F = ['-DA']"),
+        ("setup.py", "F = ['-D' + name()]"),
+        ("CMakeLists.txt", "set(F A B)\nlist(REMOVE_AT F 0)"),
+        ("CMakeLists.txt", "set(F A)\nexecute_process(COMMAND x OUTPUT_VARIABLE F)"),
+        ("CMakeLists.txt", "set(N A)\nforeach(n v IN ZIP_LISTS N N)\nset(F ${v})\nendforeach()"),
+    ],
+)
+def test_what_a_reader_does_not_follow_is_a_doubt(tmp_path, name, code):
+    assert commands(project(tmp_path, {"k.cu": "", name: with_flags_in(name, code)}), "k.cu")[0].unknowns
+
+
+def test_visual_studio_chooses_and_takes_its_folders_properties(tmp_path):
+    text = """<Project><Choose><When Condition="'$(M)'=='0'"><PropertyGroup><N>1</N></PropertyGroup></When>
+        <Otherwise><PropertyGroup><N>2</N></PropertyGroup></Otherwise></Choose>
+        <ItemGroup><CudaCompile Include="k.cu"><Defines>M=$(M);N=$(N)</Defines></CudaCompile></ItemGroup></Project>"""
+    above = "<Project><PropertyGroup><M>3</M></PropertyGroup></Project>"
+    project(tmp_path, {"src/k.cu": "", "src/k.vcxproj": text, "Directory.Build.props": above})
+    assert defines(commands(tmp_path)[0]) == ["M=3", "N=2"]
+
+
+@pytest.mark.parametrize(
+    ("options", "expected", "is_open"),
+    [
+        ("['-D', 'N=4']", ["N=4"], False),
+        ("f'-DN={2 * n}'", ["N=8"], False),
+        ("chosen()", [], True),
+    ],
+)
+def test_a_python_hosts_options_for_an_opencl_file(tmp_path, options, expected, is_open):
+    host = f"import pyopencl\nn = 4\npyopencl.Program(c, open('k.cl').read()).build({options})"
+    command = host_command(Tree(project(tmp_path, {"k.cl": "", "host.py": host})), tmp_path / "k.cl")
+    assert (defines(command), bool(command.unknowns)) == (expected, is_open)
 
 
 def test_a_kernel_that_is_off_by_default_is_read_with_its_option_on(tmp_path):
@@ -159,6 +251,7 @@ def test_an_opencl_hosts_options(tmp_path, host, sure, open_ones):
         ("CMakeLists.txt", "project(p)\nmacro(m)\nm()\nendmacro()\nm()", "levels deep"),
         ("setup.py", "import cpp_extension\nif (", "not valid Python"),
         ("setup.py", "import cpp_extension\na = 'x'\nfor n in range(99):\n    a += a", "limit"),
+        ("setup.py", "import cpp_extension\nbreak", "not valid Python"),
         ("k.vcxproj", "<Project>", "not valid XML"),
         ("build.ninja", "include build.ninja", "levels deep"),
     ],

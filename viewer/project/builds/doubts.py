@@ -39,13 +39,15 @@ def entry_command(entry: Entry, reading: Reading, suffix: str) -> Command:
     alternatives = (
         each._replace(value=f"{each.macro}=") if each.option in MACRO_OPTIONS else Flag(UNKNOWN.sub("0", each.option))
         for each in command.flags
-        if each not in known and not each.is_a_path
+        if each not in known and not each.is_a_path and not is_unknown(each.macro)
     )
     names = [
         found[1]
         for before, word in pairwise(entry.words)
         if (found := UNKNOWN.fullmatch(word)) and not _TAKES_A_HARMLESS_VALUE.fullmatch(before)
     ]
+    # Any macro of the code may be the one whose name is unknown.
+    names += [name for each in command.flags if each.option in MACRO_OPTIONS for name in UNKNOWN.findall(each.macro)]
     unknowns = (
         *(f"the value of {each}" for each in dict.fromkeys(names) if not _HARMLESS.search(each)),
         *(f"what {UNKNOWN.sub('…', each)} holds" for each in reading.missing),

@@ -13,6 +13,7 @@ from viewer.compilers.commands.flags import Flag, from_a_project
 from viewer.languages.c.lexing import string_literals
 from viewer.languages.recognition import PYTHON_SUFFIXES
 from viewer.project.builds.hosts.macro_values import passed_values, uncommented
+from viewer.project.builds.hosts.python import command_for_files
 from viewer.project.files.includers import c_suffixes, files_naming, name_in_a_string
 from viewer.project.files.tree import Tree
 
@@ -22,7 +23,7 @@ _WITHOUT_OPTIONS = re.compile(
     r'clBuildProgram\s*\((?:[^,()]|\([^()]*\))*,[^,]*,[^,]*,\s*(?:NULL|nullptr|0|"")\s*,|.build\s*\(\s*\)'
 )
 _OPTION = re.compile(
-    r"""(?<=[\s"'])(?:-D\s?(?P<name>[A-Za-z_]\w*)(?P<equals>=?)|-I\s?(?P<folder>[\w./-]+)(?=[\s"'])|(?P<flag>-cl-[\w=.+-]+|-O[0-3]\b))"""
+    r"""(?<=[\s"'])(?:-D(?:\s|["'],\s*f?["'])?(?P<name>[A-Za-z_]\w*)(?P<equals>=?)|-I\s?(?P<folder>[\w./-]+)(?=[\s"'])|(?P<flag>-cl-[\w=.+-]+|-O[0-3]\b))"""
 )
 _BRANCHES = ("if_statement", "conditional_expression", "case_statement", "preproc_if", "preproc_ifdef")
 
@@ -38,7 +39,8 @@ def host_command(tree: Tree, source: Path) -> Command:
         helpers = next(tree.matching(hosts[0].parent, c_suffixes(), _BUILD_CALL.search), [])[:_MOST_HOSTS]
         commands += (_command(tree, each, source) for each in helpers if not re.search(r"\bmain\s*\(", tree.text(each)))
     others = tuple(flag for flag in _all_flags(commands) if flag not in sure)
-    return Command(tuple(sure), origin=commands[0].origin, basis="host", alternatives=others)
+    unknowns = tuple(dict.fromkeys(what for each in commands for what in each.unknowns))
+    return Command(tuple(sure), origin=commands[0].origin, basis="host", alternatives=others, unknowns=unknowns)
 
 
 def _all_flags(commands: list[Command]) -> tuple[Flag, ...]:
@@ -66,6 +68,15 @@ def _hosts(tree: Tree, source: Path) -> list[Path]:
 
 
 def _command(tree: Tree, host: Path, source: Path) -> Command:
+    """Python is followed to its build call. Where that leaves the options open, its strings may still show some."""
+    followed = command_for_files(tree, host) if host.suffix in PYTHON_SUFFIXES else None
+    if followed and not followed.unknowns:
+        return followed
+    stated = _in_its_strings(tree, host, source)
+    return stated if stated.flags or stated.alternatives or not followed else followed
+
+
+def _in_its_strings(tree: Tree, host: Path, source: Path) -> Command:
     text = uncommented(host, tree.text(host))
     calls = [found.start() for found in _BUILD_CALL.finditer(text)]
     mentions = [found.start() for found in re.finditer(re.escape(source.name), text)]

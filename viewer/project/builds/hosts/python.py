@@ -1,6 +1,6 @@
 """The options with which a Python host builds a text: one of its own strings, or a file that it names."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -40,10 +40,14 @@ def python_hosts(tree: Tree, source: Path) -> Iterator[Path]:
 
 
 def file_commands(tree: Tree, source: Path) -> list[Command]:
+    """From the nearest host that names the file and builds one."""
+    return list(islice(filter(None, (command_for_files(tree, host) for host in python_hosts(tree, source))), 1))
+
+
+def command_for_files(tree: Tree, host: Path) -> Command | None:
     """Which of a host's builds reads which file is not followed, so they must agree."""
-    for host in python_hosts(tree, source):
-        modules: Sequence[Module] = [each for each in read_host(tree.text(host)).modules if each.code is None]
-        if modules:
-            options = modules[0].options if len({each.options for each in modules}) == 1 else None
-            return [module_command(host, Module(None, modules[0].runtime, options, line=modules[0].line), {})]
-    return []
+    modules = [each for each in read_host(tree.text(host)).modules if each.code is None]
+    if not modules:
+        return None
+    options = modules[0].options if len({each.options for each in modules}) == 1 else None
+    return module_command(host, Module(None, modules[0].runtime, options, line=modules[0].line), {})

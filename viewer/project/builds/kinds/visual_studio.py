@@ -3,6 +3,7 @@
 import re
 import xml.parsers.expat
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from viewer.compilers.commands.command import Place
 from viewer.compilers.commands.command_lines import split_words
 from viewer.model.errors import InputError
 from viewer.project.builds.reading import Entry, Kind, Reading, absolute, is_unknown, named, unknown
+from viewer.project.files.roots import upwards
 
 _TERM = re.compile(r"\s*\(*\s*'([^']*)'\s*([!=])=\s*'([^']*)'\s*\)*\s*")
 _EXISTS = re.compile(r"\s*\(*\s*(!?)\s*exists\s*\(\s*'([^']*)'\s*\)+\s*", re.IGNORECASE)
@@ -92,10 +94,17 @@ class _Project:
                 self.items += [(each, path) for each in child.children if each.tag in ("cudacompile", "clcompile")]
             elif child.tag == "importgroup":
                 self.read(child, path, depth + 1)
+            elif child.tag == "choose":
+                for each in islice(filter(self.holds, child.children), 1):
+                    self.read(each, path, depth + 1)
             elif child.tag == "import":
-                other = Path(absolute(path.parent, _path(self.expanded(child.attributes.get("Project", "")))))
-                if not is_unknown(str(other)) and self.reading.exists(other):
-                    self.read(_parsed(other, self.reading.text(other)), other, depth + 1)
+                other = absolute(path.parent, _path(self.expanded(child.attributes.get("Project", ""))))
+                self.read_if_there(Path(other), depth + 1)
+
+    def read_if_there(self, path: Path, depth: int) -> bool:
+        if is_there := not is_unknown(str(path)) and self.reading.exists(path):
+            self.read(_parsed(path, self.reading.text(path)), path, depth)
+        return is_there
 
     def metadata(self, element: _Element, earlier: Metadata) -> Metadata:
         own = dict(earlier)
@@ -140,6 +149,9 @@ def _path(text: str) -> str:
 
 def _read(reading: Reading) -> None:
     project = _Project(reading)
+    for folder in upwards(project.home):  # MSBuild imports the nearest unasked
+        if project.read_if_there(folder / "Directory.Build.props", 0):
+            break
     project.read(_parsed(reading.path, reading.text(reading.path)), reading.path, 0)
     usual = {
         tag: tuple(project.words(project.defaults.get(tag, {}), tag == "cudacompile"))

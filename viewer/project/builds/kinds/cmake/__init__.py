@@ -2,8 +2,9 @@
 
 import platform
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 
 from viewer.project.builds.kinds.cmake import values
@@ -24,47 +25,39 @@ _FROM_VARIABLES = (
     *("CUDA_STANDARD", "HIP_STANDARD", "CXX_STANDARD", "CUDA_ARCHITECTURES", "HIP_ARCHITECTURES"),
     *("CUDA_SEPARABLE_COMPILATION", "INTERPROCEDURAL_OPTIMIZATION"),
 )
+_BUILD_FOLDERS = ("CMAKE_BINARY_DIR", "PROJECT_BINARY_DIR", "CMAKE_CURRENT_BINARY_DIR")
+# Each with its usual compiler, and then the variables that are true on it.
+_SYSTEMS = {
+    "Windows": ("MSVC", "WIN32", "MSVC"),
+    "Darwin": ("AppleClang", "UNIX", "APPLE"),
+    "Linux": ("GNU", "UNIX", "LINUX", "CMAKE_COMPILER_IS_GNUCXX"),
+}
 _TARGET_MAKERS = re.compile(r"(?:(cuda|hip)_|python\d?_)?add_(?:executable|library)|\w+_add_module|(cuda)_compile\w*")
 _TARGET_LISTS = {f"target_{each.lower()}": each for each in (*LISTS, "SOURCES", "LINK_LIBRARIES", "COMPILE_FEATURES")}
+_PREFIXES = {"PRIVATE": ("",), "INTERFACE": ("INTERFACE_",), "PUBLIC": ("", "INTERFACE_")}  # of a target's lists
 _SETS_NOTHING = re.compile(
     r"message|install|add_test|add_custom_\w+|add_dependencies|mark_as_advanced|source_group|cmake_(?:policy|minimum_required)|set_tests_properties"
 )
-_VALUE_COMMANDS: dict[str, Callable[..., None]] = {
-    **{"set": values.set_variable, "unset": lambda cmake, name, *_: values.set_variable(cmake, name)},
-    **{"option": values.option, "cmake_dependent_option": values.option, "list": values.list_command},
-    **{
-        "string": values.string,
-        "file": values.file,
-        "math": values.math,
-        "separate_arguments": values.separate_arguments,
-    },
-    **{"get_filename_component": values.get_filename_component, "cmake_parse_arguments": values.parse_arguments},
-    "aux_source_directory": values.aux_source_directory,
-}
 
 
-def _start(home: Path) -> Iterator[tuple[str, str]]:
+def _start(home: Path) -> dict[str, str]:
+    """The variables that CMake itself sets."""
     system = platform.system()
-    yield from {"CMAKE_BUILD_TYPE": "Release", "CMAKE_SOURCE_DIR": home.as_posix(), "CMAKE_VERSION": "4.0.0"}.items()
-    yield from {
+    found = {
+        "CMAKE_BUILD_TYPE": "Release",
+        "CMAKE_SOURCE_DIR": home.as_posix(),
+        "CMAKE_VERSION": "4.0.0",
         "CMAKE_SYSTEM_NAME": system,
         "CMAKE_SYSTEM_PROCESSOR": platform.machine(),
         "CMAKE_SIZEOF_VOID_P": "8",
-    }.items()
-    names = {"Windows": ("WIN32", "MSVC"), "Darwin": ("UNIX", "APPLE")}.get(
-        system, ("UNIX", "LINUX", "CMAKE_COMPILER_IS_GNUCXX")
-    )
-    yield from ((each, "1") for each in names)
-    yield from (
-        (each, unknown("build folder"))
-        for each in ("CMAKE_BINARY_DIR", "PROJECT_BINARY_DIR", "CMAKE_CURRENT_BINARY_DIR")
-    )
-    host = {"Windows": "MSVC", "Darwin": "AppleClang"}.get(system, "GNU")
+    }
+    host, *signs = _SYSTEMS.get(system, _SYSTEMS["Linux"])
+    found |= dict.fromkeys(signs, "1")
+    found |= dict.fromkeys(_BUILD_FOLDERS, unknown("build folder"))
     for language, vendor in (("C", host), ("CXX", host), ("CUDA", "NVIDIA"), ("HIP", "Clang")):
-        yield f"CMAKE_{language}_COMPILER_ID", vendor
-        yield from (
-            (name, unknown(name)) for name in (f"CMAKE_{language}_COMPILER", f"CMAKE_{language}_COMPILER_VERSION")
-        )
+        found[f"CMAKE_{language}_COMPILER_ID"] = vendor
+        found |= {name: unknown(name) for name in (f"CMAKE_{language}_COMPILER", f"CMAKE_{language}_COMPILER_VERSION")}
+    return found
 
 
 class _Project:
@@ -90,11 +83,10 @@ class _Project:
                 self.reading.generated.add(words[words.index("OUTPUT") + 1])
             return
         self.reading.note_flags(" ".join(words), self.cmake.place)
-        with suppress(
-            TypeError, IndexError, ValueError, re.error
-        ):  # an argument was empty here, and is not in a real run
-            if name in _VALUE_COMMANDS:
-                _VALUE_COMMANDS[name](self.cmake, *words)
+        # An argument may be empty here that is not in a real run.
+        with suppress(TypeError, IndexError, ValueError, re.error):
+            if name in values.COMMANDS:
+                values.COMMANDS[name](self.cmake, *words)
             elif name in _TARGET_LISTS:
                 self._add_to_target(_TARGET_LISTS[name], *words)
             elif maker := _TARGET_MAKERS.fullmatch(name):
@@ -129,6 +121,9 @@ class _Project:
                 flags = shell_words(" ".join(words))
                 self._define(own, "COMPILE_DEFINITIONS", [each[2:] for each in flags if each[:2] in ("-D", "/D")])
                 append(own, "COMPILE_OPTIONS", [each for each in flags if each[:2] not in ("-D", "/D")])
+            case "remove_definitions":
+                for key, start in (("COMPILE_DEFINITIONS", "-D"), ("COMPILE_OPTIONS", "")):
+                    own[key] = ";".join(each for each in items(own.get(key, "")) if start + each not in words)
             case "add_compile_definitions" | "add_compile_options" | "link_libraries":
                 self._define(own, name.removeprefix("add_").upper(), words)
             case "include_directories" | "cuda_include_directories":
@@ -136,16 +131,23 @@ class _Project:
                 self.reading.note_flags(" ".join(f"-I{each}" for each in self._paths(words)), cmake.place)
                 for properties in (own, *here):
                     append(properties, "INCLUDE_DIRECTORIES", self._paths(words))
-            case "set_target_properties" | "set_source_files_properties":
+            case "set_target_properties" | "set_source_files_properties" | "set_directory_properties":
                 at = words.index("PROPERTIES")
-                for properties in self._owners("TARGET" if "target" in name else "SOURCE", words[:at]):
+                for properties in self._owners(name.split("_")[1].upper(), words[:at]):
                     properties.update(zip(words[at + 1 :: 2], words[at + 2 :: 2], strict=False))
             case "set_property":
                 self._set_property(words)
-            case _:  # it may answer in any variable that it is given
-                for each in (word for word in words if word.isidentifier() and cmake.get(word) is None):
-                    if each not in self.targets.by_name and ("_" in each or each == words[0]):
-                        cmake.cache[each] = unknown(each)
+            case _:
+                self._not_followed(words)
+
+    def _not_followed(self, words: list[str]) -> None:
+        """Such a command may answer in any variable that it is given."""
+        for before, each in pairwise(("", *words)):
+            if before.endswith("_VARIABLE"):
+                self.cmake.scope[each] = unknown(each)
+            is_new = each.isidentifier() and self.cmake.get(each) is None and each not in self.targets.by_name
+            if is_new and ("_" in each or each == words[0]):
+                self.cmake.cache[each] = unknown(each)
 
     def _start_project(self, name: str | None) -> None:
         for language in ("C", "CXX", "CUDA", "HIP"):
@@ -203,14 +205,14 @@ class _Project:
             yield "-rdc=true"
 
     def _add_to_target(self, key: str, name: str, *words: str) -> None:
-        target, kinds = self.targets.by_name.get(name), ("", "INTERFACE_")
-        for word in words if target else ():
-            if word in ("PRIVATE", "PUBLIC", "INTERFACE"):
-                kinds = {"PRIVATE": ("",), "INTERFACE": ("INTERFACE_",)}.get(word, ("", "INTERFACE_"))  # type: ignore[assignment]
-            elif target:
-                for kind in kinds:
-                    own = self._paths([word]) if key in ("INCLUDE_DIRECTORIES", "SOURCES") else [word]
-                    self._define(target.properties, kind + key, [] if word == "BEFORE" else own)
+        target, scope = self.targets.by_name.get(name), "PUBLIC"
+        for word in words:
+            if word in _PREFIXES:
+                scope = word
+            elif target and word != "BEFORE":
+                own = self._paths([word]) if key in ("INCLUDE_DIRECTORIES", "SOURCES") else [word]
+                for prefix in _PREFIXES[scope]:
+                    self._define(target.properties, prefix + key, own)
 
     def _owners(self, kind: str, names: list[str]) -> list[Properties]:
         if kind == "SOURCE":

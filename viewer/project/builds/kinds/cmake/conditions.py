@@ -5,17 +5,18 @@ import re
 from collections import ChainMap
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from viewer.project.builds.reading import UNKNOWN, Reading, is_unknown, unknown
 
 _FALSE = re.compile(r"|0|OFF|NO|FALSE|N|IGNORE|(?:.*-)?NOTFOUND", re.IGNORECASE)
-_TRUE = re.compile(r"ON|YES|TRUE|Y|[1-9]\d*", re.IGNORECASE)
+_TRUE = re.compile(r"ON|YES|TRUE|Y|-?[1-9]\d*(?:\.\d*)?", re.IGNORECASE)
 _ORDERS = {"EQUAL": operator.eq, "LESS": operator.lt, "GREATER": operator.gt}
 _ORDERS |= {"LESS_EQUAL": operator.le, "GREATER_EQUAL": operator.ge}
 _BINARY = {*(start + each for each in _ORDERS for start in ("", "STR", "VERSION_")), "MATCHES", "IN_LIST"}
 _UNARY = ("DEFINED", "EXISTS", "TARGET", "COMMAND", "POLICY", "IS_DIRECTORY", "IS_ABSOLUTE")
 _USUALLY_THERE = re.compile(r"cuda|nvcc|torch|openmp|thread|opencl|python|flag|support", re.IGNORECASE)
+_NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 _GENERATOR = re.compile(r"\$<((?:(?!\$<)[^>])*)>")
 _LONGEST_PATTERN = 500
 
@@ -28,6 +29,7 @@ class Context(Protocol):
     reading: Reading
     scope: ChainMap[str, str | None]
     is_target: Callable[[str], bool]
+    functions: dict[str, Any]
 
     def get(self, name: str) -> str | None: ...
 
@@ -46,6 +48,10 @@ def pattern_of(text: str) -> re.Pattern[str] | None:
         return re.compile(text.replace("[[", r"[\["))
     except (re.error, FutureWarning):
         return None
+
+
+def match_variables(found: re.Match[str] | None) -> dict[str, str]:
+    return {f"CMAKE_MATCH_{n}": each or "" for n, each in enumerate((found[0], *found.groups()) if found else ())}
 
 
 def holds(words: list[str], context: Context) -> bool:
@@ -67,7 +73,7 @@ def _term(words: list[str], context: Context) -> bool:
     if words[:1] == ["NOT"]:
         return not _term(words[1:], context)
     if len(words) == 3 and words[1] in _BINARY:
-        return _compared(*words, context)  # type: ignore[call-arg, arg-type]
+        return _compared(words[0], words[1], words[2], context)
     if len(words) == 2 and words[0] in _UNARY:
         return _tested(words[0], words[1], context)
     if len(words) != 1 or _FALSE.fullmatch(words[0]):
@@ -79,8 +85,10 @@ def _term(words: list[str], context: Context) -> bool:
 
 def _tested(test: str, word: str, context: Context) -> bool:
     if test == "DEFINED":
-        word = context.get(word)  # type: ignore[assignment]
-        return word is not None and (not is_unknown(word) or is_true(word, context.reading))
+        value = context.get(word)
+        return value is not None and (not is_unknown(value) or is_true(value, context.reading))
+    if test == "COMMAND":
+        return word.lower() in context.functions
     if is_unknown(word) or (test == "TARGET" and "::" in word and not context.is_target(word)):
         return is_true(unknown(word), context.reading)
     if test in ("EXISTS", "IS_DIRECTORY"):
@@ -99,16 +107,16 @@ def _compared(left: str, test: str, right: str, context: Context) -> bool:
     if test == "IN_LIST":
         return left in right.split(";")
     if test == "MATCHES":
-        found = (pattern := pattern_of(right)) and pattern.search(left[:10_000])
-        context.scope.update(
-            {f"CMAKE_MATCH_{n}": each or "" for n, each in enumerate((found[0], *found.groups()) if found else ())}
-        )
+        found = pattern.search(left[:10_000]) if (pattern := pattern_of(right)) else None
+        context.scope.update(match_variables(found))
         return bool(found)
     if test.startswith("STR"):
         return bool(_ORDERS[test[3:]](left, right))
-    first, second = ([*map(int, re.findall(r"\d{1,9}", each)), 0, 0, 0][:4] for each in (left, right))
-    is_numeric = test.startswith("VERSION_") or (left[:1].isdigit() and right[:1].isdigit())
-    return is_numeric and bool(_ORDERS[test.removeprefix("VERSION_")](first, second))
+    if test.startswith("VERSION_"):
+        first, second = ([*map(int, re.findall(r"\d{1,9}", each)), 0, 0, 0][:4] for each in (left, right))
+        return bool(_ORDERS[test.removeprefix("VERSION_")](first, second))
+    numbers = [float(found[0]) for each in (left, right) if (found := _NUMBER.match(each))]
+    return len(numbers) == 2 and bool(_ORDERS[test](*numbers))
 
 
 def generated(text: str, facts: Mapping[str, str], reading: Reading) -> str:

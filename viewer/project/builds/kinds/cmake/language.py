@@ -13,7 +13,7 @@ from viewer.project.builds.kinds.cmake.conditions import Quoted, holds
 from viewer.project.builds.reading import Reading, is_unknown, unknown
 
 _REFERENCE = re.compile(r"(?<!\\)\$(ENV|CACHE)?\{([^${}]*)\}")
-_BLOCKS = ("if", "foreach", "while", "function", "macro")
+_BLOCKS = ("if", "foreach", "while", "function", "macro", "block")
 _MOST_ROUNDS = 10_000
 
 
@@ -107,7 +107,7 @@ class Interpreter:
 
     def expand(self, text: str) -> str:
         def referred(found: re.Match[str]) -> str:
-            value = "" if found[1] == "ENV" else self.value(found[2])
+            value = (self.scope.get(f"ENV{{{found[2]}}}") or "") if found[1] == "ENV" else self.value(found[2])
             return value.replace("\\", "\\\\").replace("${", "\\${")
 
         count = text.count("{")
@@ -159,14 +159,35 @@ class Interpreter:
             self._loop(statement, values)
         elif name in ("function", "macro") and values:
             self.functions[values[0].lower()] = statement, values[1:]
+        elif name == "block":
+            self._block(statement, values)
         elif name in ("return", "break", "continue"):
+            for each in values[1:]:  # after PROPAGATE
+                self.set_in_parent(each, self.scope.get(each))
             raise Leave(name)
         elif name in self.functions:
             self._call(*self.functions[name], values)
         else:
             self._obey(name, values)
 
+    def set_in_parent(self, name: str, value: str | None) -> None:
+        own = self.scope.get(name)
+        self.scope.maps[min(1, len(self.scope.maps) - 1)][name] = value
+        self.scope[name] = own
+
+    def _block(self, statement: Statement, values: list[str]) -> None:
+        outer = self.scope
+        if "VARIABLES" in values or "SCOPE_FOR" not in values:
+            self.scope = outer.new_child()
+        try:
+            self._run(statement.bodies[0][1])
+        finally:
+            kept = values[values.index("PROPAGATE") + 1 :] if "PROPAGATE" in values else []
+            outer.update({name: self.scope.get(name) for name in kept})
+            self.scope = outer
+
     def _loop(self, statement: Statement, values: list[str]) -> None:
+        hidden = {name: self.scope.get(name) for name in values[:1] if statement.name == "foreach"}
         try:
             for _ in self._rounds(statement, values):
                 self.reading.step()
@@ -174,6 +195,7 @@ class Interpreter:
         except Leave as leave:
             if leave.args[0] != "break":
                 raise
+        self.scope.update(hidden)
 
     def _rounds(self, statement: Statement, values: list[str]) -> Iterator[None]:
         if statement.name == "while":
@@ -184,7 +206,12 @@ class Interpreter:
                 yield
             return
         variable, *rest = values or [""]
-        if rest[:1] == ["RANGE"]:
+        if "ZIP_LISTS" in rest:  # which is not followed
+            at = rest.index("ZIP_LISTS")
+            others = (*rest[: at - 1], *(f"{variable}_{n}" for n in range(len(rest) - at)))
+            self.scope.update({name: unknown(name) for name in others})
+            rest = [unknown(variable)]
+        elif rest[:1] == ["RANGE"]:
             numbers = [int(each) for each in rest[1:4] if each.isdecimal() and len(each) < 6] or [0]
             start, stop, stride = (0, numbers[0], 1) if len(numbers) == 1 else (*numbers, 1)[:3]
             rest = list(map(str, range(start, stop + 1, stride or 1)))

@@ -93,19 +93,13 @@ class Targets:
             # A directory's definitions count for all its targets, and the rest only for those that come later.
             late = target.directory.properties.get(name, "") if name == "COMPILE_DEFINITIONS" else ""
             others = (each.properties.get(f"INTERFACE_{name}", "") for each in used)
-            return list(
-                dict.fromkeys(
-                    self._listed(";".join((late, properties.get(name, ""), *others, own.get(name, ""))), facts)
-                )
-            )
+            text = ";".join((late, properties.get(name, ""), *others, own.get(name, "")))
+            return list(dict.fromkeys(self._listed(text, facts)))
 
         is_wrapped = target.own_compiler and (language in ("CUDA", "HIP") or "HIP_SOURCE_PROPERTY_FORMAT" in own)
         chosen = self._variable(target, f"CMAKE_{language}_COMPILER")
-        yield from (
-            target.own_compiler
-            if is_wrapped
-            else (chosen if "hipcc" in chosen else _COMPILERS[language][0], *_COMPILERS[language][1:])
-        )
+        usual, *its_flags = _COMPILERS[language]
+        yield from target.own_compiler if is_wrapped else (chosen if "hipcc" in chosen else usual, *its_flags)
         yield from (f"-D{each.removeprefix('-D')}" for each in listed("COMPILE_DEFINITIONS"))
         yield from (f"-I{each}" for each in listed("INCLUDE_DIRECTORIES"))
         if is_wrapped:

@@ -2,9 +2,10 @@
 
 import posixpath
 import re
+from collections.abc import Callable
 from pathlib import Path
 
-from viewer.project.builds.kinds.cmake.conditions import pattern_of
+from viewer.project.builds.kinds.cmake.conditions import holds, match_variables, pattern_of
 from viewer.project.builds.kinds.cmake.language import Interpreter, items
 from viewer.project.builds.reading import absolute, is_unknown, unknown
 
@@ -16,11 +17,23 @@ def set_variable(cmake: Interpreter, name: str, *values: str) -> None:
             is_on = "BOOL" in values[at:] and cmake.reading.guess.turns_on(name)
             cmake.cache[name] = "ON" if is_on else ";".join(values[:at])
     elif values[-1:] == ("PARENT_SCOPE",):
-        own = cmake.scope.get(name)
-        cmake.scope.maps[min(1, len(cmake.scope.maps) - 1)][name] = ";".join(values[:-1])
-        cmake.scope[name] = own
+        cmake.set_in_parent(name, ";".join(values[:-1]))
     else:
         cmake.scope[name] = ";".join(values) if values else None
+
+
+def unset(cmake: Interpreter, name: str, *where: str) -> None:
+    if where == ("CACHE",):
+        cmake.cache.pop(name, None)
+    else:
+        set_variable(cmake, name, *where)
+
+
+def dependent_option(cmake: Interpreter, name: str, text: str, value: str, conditions: str, otherwise: str) -> None:
+    if all(holds(re.findall(r"[()]|[^\s()]+", each), cmake) for each in items(conditions)):
+        option(cmake, name, text, value)
+    else:
+        cmake.scope[name] = otherwise
 
 
 def option(cmake: Interpreter, name: str, _help: str = "", value: str = "OFF", *_: str) -> None:
@@ -31,10 +44,10 @@ def list_command(cmake: Interpreter, action: str, name: str, *rest: str) -> None
     own = items(cmake.value(name))
     cmake.reading.step(len(own) // 50)
     match action:
-        case "APPEND":
-            own += rest
-        case "PREPEND" | "INSERT":
-            own[:0] = rest[action == "INSERT" :]
+        case "APPEND" | "PREPEND":
+            own = [*own, *rest] if action == "APPEND" else [*rest, *own]
+        case "INSERT":
+            own[int(rest[0]) : int(rest[0])] = rest[1:]
         case "REMOVE_ITEM":
             own = [each for each in own if each not in rest]
         case "REMOVE_DUPLICATES" | "SORT":
@@ -44,17 +57,23 @@ def list_command(cmake: Interpreter, action: str, name: str, *rest: str) -> None
         case "TRANSFORM" if rest[0] in ("PREPEND", "APPEND"):
             own = [rest[1] + each if rest[0] == "PREPEND" else each + rest[1] for each in own]
             name = rest[-1] if "OUTPUT_VARIABLE" in rest else name
-        case "LENGTH" | "GET" | "JOIN" | "FIND" if any(map(is_unknown, own)) and action != "JOIN":
-            name, own = rest[-1], [unknown(name)]
-        case "LENGTH":
-            name, own = rest[0], [str(len(own))]
-        case "GET":
-            name, own = rest[-1], [own[int(each)] for each in rest[:-1]]
-        case "JOIN":
-            name, own = rest[1], [rest[0].join(own)]
-        case "FIND":
-            name, own = rest[1], [str(own.index(rest[0]) if rest[0] in own else -1)]
+        case "LENGTH" | "GET" | "JOIN" | "FIND" | "SUBLIST":
+            name, own = rest[-1], [_about_a_list(action, name, own, rest[:-1])]
+        case _:  # it is not followed, so the list may differ
+            own.append(unknown(name))
     cmake.scope[name] = ";".join(own)
+
+
+def _about_a_list(action: str, name: str, own: list[str], given: tuple[str, ...]) -> str:
+    if action == "JOIN":
+        return given[0].join(own)
+    if action == "SUBLIST" or any(map(is_unknown, own)):
+        return unknown(name)
+    if action == "GET":
+        return ";".join(own[int(each)] for each in given)
+    if action == "FIND":
+        return str(own.index(given[0]) if given[0] in own else -1)
+    return str(len(own))
 
 
 def string(cmake: Interpreter, action: str, *rest: str) -> None:
@@ -69,18 +88,25 @@ def string(cmake: Interpreter, action: str, *rest: str) -> None:
         case "TOUPPER" | "TOLOWER" | "STRIP":
             name, value = rest[1], {"TOUPPER": rest[0].upper(), "TOLOWER": rest[0].lower()}.get(action, rest[0].strip())
         case "REGEX":
-            at = 3 if rest[0] == "REPLACE" else 2
-            name, text, pattern = rest[at], "".join(rest[at + 1 :]), pattern_of(rest[1])
-            if pattern is None or (is_unknown(text) and at == 2):
-                value = unknown(name)
-            elif at == 3:
-                value = pattern.sub(rest[2].replace("\\0", r"\g<0>"), text)
-            else:
-                value = ";".join([each[0] for each in pattern.finditer(text)][: None if rest[0] == "MATCHALL" else 1])
+            name, value = _by_regex(cmake, *rest)
         case _:
             name, value = rest[-1], unknown(rest[-1])
     cmake.reading.step(size=len(value))
     cmake.scope[name] = value
+
+
+def _by_regex(cmake: Interpreter, mode: str, expression: str, *rest: str) -> tuple[str, str]:
+    """The variable to set, and its value."""
+    name, *inputs = rest[1:] if mode == "REPLACE" else rest
+    text, pattern = "".join(inputs), pattern_of(expression)
+    if pattern and mode == "REPLACE":
+        return name, pattern.sub(rest[0].replace("\\0", r"\g<0>"), text)
+    if pattern is None or is_unknown(text):
+        cmake.scope.update({f"CMAKE_MATCH_{n}": unknown(name) for n in range(10)})
+        return name, unknown(name)
+    cmake.scope.update(match_variables(pattern.search(text)))
+    found = [each[0] for each in pattern.finditer(text)]
+    return name, ";".join(found if mode == "MATCHALL" else found[:1])
 
 
 def file(cmake: Interpreter, action: str, *rest: str) -> None:
@@ -139,3 +165,19 @@ def separate_arguments(cmake: Interpreter, name: str, *rest: str) -> None:
 def aux_source_directory(cmake: Interpreter, folder: str, name: str) -> None:
     found = cmake.reading.matching(Path(cmake.value("CMAKE_CURRENT_SOURCE_DIR")), f"{folder}/*.c*")
     list_command(cmake, "APPEND", name, *found)
+
+
+COMMANDS: dict[str, Callable[..., None]] = {
+    "set": set_variable,
+    "list": list_command,
+    "cmake_dependent_option": dependent_option,
+    "cmake_parse_arguments": parse_arguments,
+    "unset": unset,
+    "option": option,
+    "string": string,
+    "file": file,
+    "math": math,
+    "separate_arguments": separate_arguments,
+    "get_filename_component": get_filename_component,
+    "aux_source_directory": aux_source_directory,
+}

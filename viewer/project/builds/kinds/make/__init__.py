@@ -51,9 +51,8 @@ class _Run:
         rule = next((each for each in reversed(rules) if each.recipe), None) or self._implicit(target, _LONGEST_CHAIN)
         needs = list(dict.fromkeys(need for each in (*filter(None, [rule]), *rules) for need in each.needs))
         outer = self.variables.values
-        if own := [
-            each for name, all in self.file.own_variables.items() if stem_of(name, target) is not None for each in all
-        ]:
+        fitting = (name for name in self.file.own_variables if stem_of(name, target) is not None)
+        if own := [each for name in fitting for each in self.file.own_variables[name]]:
             self.variables.values = outer.new_child()  # which its prerequisites inherit
             for assignment in own:
                 self.variables.assign(*assignment)

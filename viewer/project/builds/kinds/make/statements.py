@@ -100,7 +100,9 @@ class Makefile:
 
     def _holds(self, word: str, rest: str) -> bool:
         if word.endswith("def"):
-            sides = [self.variables.value(self.variables.expand(rest).strip()), ""]
+            name = self.variables.expand(rest).strip()
+            # It counts as defined even if what it refers to is empty.
+            sides = [self.variables.value(name) or self.variables.values.get(name, Variable("")).value, ""]
         else:
             sides = (
                 split_arguments(rest[1 : rest.rfind(")")], 2)
@@ -125,7 +127,8 @@ class Makefile:
         name, operator, _ = _assignment(rest) or (rest, "=", "")
         self.reading.note_flags("\n".join(body), self._place)
         if is_live:
-            self.variables.assign(self.variables.expand(name), operator, "\n".join(body))
+            origin = "override" if row.startswith("override") else "file"
+            self.variables.assign(self.variables.expand(name), operator, "\n".join(body), origin)
 
     def _statement(self, row: str) -> None:
         prefixes, rest = _PREFIXES.findall(row)[0]
@@ -139,6 +142,8 @@ class Makefile:
         elif word in ("include", "-include", "sinclude"):
             for name in expand(rest[len(word) :]).split():
                 self._include(name, is_needed=word == "include")
+        elif word == "undefine":
+            self.variables.values.pop(expand(rest[len(word) :]).strip(), None)
         elif word == "vpath":
             self.search_folders += re.split(r"[:\s]+", expand(rest).strip())[2:]
         else:
@@ -159,11 +164,8 @@ class Makefile:
             if ":" in (row := self.variables.expand(row)) and "$" not in row.partition(":")[0]:
                 self._read_lines(row, self._place, is_fixed=True)
             return
-        targets, rest = (
-            [each.removeprefix("./") for each in self.variables.expand(row[:colon]).split()],
-            row[colon:].lstrip(":"),
-        )
-        self._open = []
+        targets = [each.removeprefix("./") for each in self.variables.expand(row[:colon]).split()]
+        rest, self._open = row[colon:].lstrip(":"), []
         if assignment := _assignment(_PREFIXES.findall(rest.partition(";")[0].strip())[0][1]):
             for target in targets:
                 self.own_variables.setdefault(target, []).append(assignment)

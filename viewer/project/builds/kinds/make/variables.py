@@ -90,11 +90,11 @@ class Variables:
         self.reading, self.folder, self._evaluate, self._depth = reading, folder, evaluate, 0
         self.values = ChainMap({name: Variable(value, True, "default") for name, value in _BUILT_IN.items()})
         self.values.update(dict.fromkeys(("CURDIR", "PWD"), Variable(str(folder), True)))
-        self.values["HOME"] = Variable(unknown("HOME"), True)
+        self.values.update({name: Variable(unknown(name), True) for name in ("HOME", "MAKE_VERSION")})
 
     def assign(self, name: str, operator: str, text: str, origin: str = "file") -> None:
         old = self.values.get(name)
-        if old and ((old.origin == "command line" and origin == "file") or operator == "?="):
+        if old and (operator == "?=" or (origin == "file" and old.origin in ("command line", "override"))):
             return
         is_simple = operator not in ("=", "?=") and (operator != "+=" or bool(old and old.is_simple))
         value = self._shell(self.expand(text)) if operator == "!=" else self.expand(text) if is_simple else text

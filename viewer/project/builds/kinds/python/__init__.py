@@ -13,7 +13,8 @@ from typing import Any
 
 from viewer.compilers.commands.command import Place
 from viewer.model.errors import InputError
-from viewer.project.builds.kinds.python.values import Foreign, Script, is_foreign
+from viewer.project.builds.kinds.python.script import Script
+from viewer.project.builds.kinds.python.values import Foreign, is_foreign
 from viewer.project.builds.reading import Entry, Kind, Reading, absolute
 from viewer.project.builds.shell_lines import words_in
 from viewer.project.files.tree import Tree
@@ -34,18 +35,13 @@ _OWN_FLAGS = {
 }
 _PLAIN: dict[str, Callable[..., Any]] = {
     **{f"os.path.{name}": getattr(posixpath, name) for name in ("dirname", "basename", "normpath", "splitext")},
-    **{"str": str, "int": int, "bool": bool, "len": len, "list": list, "tuple": list, "set": list, "dict": dict},
-    **{
-        "sorted": lambda values, **_: sorted(values, key=str),
-        "any": any,
-        "all": all,
-        "platform.system": platform.system,
-    },
-    **{
-        "enumerate": lambda values: list(map(list, enumerate(values))),
-        "range": range,
-        "platform.machine": platform.machine,
-    },
+    **{each.__name__: each for each in (str, int, bool, len, list, dict, any, all, range)},
+    "tuple": list,
+    "set": list,
+    "sorted": lambda values, reverse=False, **_: sorted(values, key=str, reverse=reverse),
+    "enumerate": lambda values: list(map(list, enumerate(values))),
+    "platform.system": platform.system,
+    "platform.machine": platform.machine,
 }
 
 
@@ -59,12 +55,11 @@ class _Reader:
             "sys.platform": sys.platform,
             "os.environ": self.environment,
             "sys.argv": [],
-        }
-        self.known |= {"torch.version.hip": "7.0" if is_amd else None, f"{_MODULE}.IS_HIP_EXTENSION": is_amd}
-        self.known |= {
             "os.sep": "/",
             "os.path.sep": "/",
+            "torch.version.hip": "7.0" if is_amd else None,
             "torch.version.cuda": None if is_amd else Foreign("torch.version.cuda"),
+            f"{_MODULE}.IS_HIP_EXTENSION": is_amd,
         }
         self.known |= {f"{_MODULE}.{name}": None for name in (("CUDA_HOME",) if is_amd else ("ROCM_HOME", "HIP_HOME"))}
 
@@ -138,6 +133,7 @@ def _read(reading: Reading) -> None:
     try:
         with warnings.catch_warnings(action="ignore"):  # of its escapes
             tree = ast.parse(reading.text(reading.path))
+            compile(tree, reading.path, "exec")  # which refuses a break or a return in the wrong place
     except (SyntaxError, ValueError, MemoryError) as error:
         raise InputError(f"{reading.path}: is not valid Python: {error}") from error
     for node in (each for each in ast.walk(tree) if isinstance(each, ast.Constant) and isinstance(each.value, str)):
@@ -150,8 +146,7 @@ def _read(reading: Reading) -> None:
 
     for compiler in _OWN_FLAGS:
         reader = _Reader(reading, compiler)
-        scope = {"__file__": reading.path.as_posix(), "__name__": "__main__"}
-        Script(reading, reader.known, reader.call).read(tree, scope, builds)
+        Script(reading, reader.known, reader.call).read(tree, builds)
 
 
 KIND = Kind("python", _find, _read)

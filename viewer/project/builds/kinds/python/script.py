@@ -1,40 +1,22 @@
 """Working out the lists and strings of a build script from its syntax tree. None of its code is run."""
 
 import ast
-import operator
 import re
 from collections import ChainMap
 from collections.abc import Callable, Iterable, Iterator, MutableMapping
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
-from viewer.project.builds.reading import Reading, is_unknown, unknown
+from viewer.project.builds.kinds.python.values import METHODS, Foreign, combined, formatted, is_foreign, with_format
+from viewer.project.builds.reading import Reading
 
 Scope = MutableMapping[str, Any]
-_OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
-    **{ast.Add: operator.add, ast.Sub: operator.sub, ast.Div: operator.truediv, ast.FloorDiv: operator.floordiv},
-    **{ast.BitOr: operator.or_, ast.Eq: operator.eq, ast.NotEq: operator.ne, ast.Lt: operator.lt, ast.LtE: operator.le},
-    **{ast.Gt: operator.gt, ast.GtE: operator.ge, ast.Is: operator.is_, ast.IsNot: operator.is_not},
-    **{ast.In: lambda part, whole: part in whole, ast.NotIn: lambda part, whole: part not in whole},
-}
-_METHODS: dict[type, set[str]] = {
-    list: {"append", "extend", "insert", "remove", "copy", "pop"},
-    dict: {"get", "update", "items", "keys", "values", "setdefault", "copy", "pop"},
-    str: {"join", "split", "strip", "rstrip", "lstrip", "lower", "upper", "startswith", "endswith", "replace"},
-    PurePosixPath: {"joinpath", "with_suffix", "with_name", "relative_to", "as_posix"},
-}
+ForeignCall = Callable[[str, list[Any], dict[str, Any], int], Any]
 _FAILURES = (TypeError, ValueError, LookupError, ArithmeticError, AttributeError, re.error)
+_USUALLY_FALSE = (ast.Is, ast.Lt, ast.LtE, ast.Eq, ast.In)
 _MOST_ROUNDS = 20_000
-
-
-class Foreign(NamedTuple):
-    """Something of another module, or worked out from that."""
-
-    name: str
-
-    def __str__(self) -> str:
-        return unknown(self.name)
 
 
 class _Function(NamedTuple):
@@ -50,87 +32,144 @@ class _LeaveLoop(Exception):
     pass
 
 
-def is_foreign(value: object) -> bool:
-    return isinstance(value, Foreign) or (isinstance(value, str) and is_unknown(value))
-
-
-class Script:
+class Script(ast.NodeVisitor):
     """`known` has the values of some foreign names. `call` answers for foreign functions, or gives NotImplemented."""
 
-    def __init__(
-        self, reading: Reading, known: dict[str, Any], call: Callable[[str, list[Any], dict[str, Any], int], Any]
-    ) -> None:
+    def __init__(self, reading: Reading, known: dict[str, Any], call: ForeignCall) -> None:
         self._reading, self._known, self._call_foreign, self._depth = reading, known, call, 0
+        self._module: Scope = {"__file__": reading.path.as_posix(), "__name__": "__main__"}
+        self._scope: Scope = self._module
+        self._global_names: set[str] = set()
         self._uncalled: dict[ast.FunctionDef, _Function] = {}
 
-    def read(self, tree: ast.Module, scope: Scope, is_wanted: Callable[[ast.FunctionDef], bool]) -> None:
+    def read(self, tree: ast.Module, is_wanted: Callable[[ast.FunctionDef], bool]) -> None:
         """Then the wanted functions that nothing called, with unknown arguments."""
-        self._block(tree.body, scope)
+        self._block(tree.body)
         for function in [each for each in self._uncalled.values() if is_wanted(each.node)]:
             if function.node in self._uncalled:
                 self._called(function, [], {})
 
-    def _block(self, body: list[ast.stmt], scope: Scope) -> None:
+    def _block(self, body: list[ast.stmt]) -> None:
         for node in body:
             self._reading.step(depth=self._depth)
-            self._statement(node, scope)
+            self.visit(node)
 
-    def _statement(self, node: ast.stmt, scope: Scope) -> None:
-        match node:
-            case ast.Import():
-                scope.update(
-                    {
-                        e.asname or e.name.partition(".")[0]: Foreign(e.name if e.asname else e.name.partition(".")[0])
-                        for e in node.names
-                    }
-                )
-            case ast.ImportFrom():
-                scope.update(
-                    {each.asname or each.name: self._foreign(f"{node.module}.{each.name}") for each in node.names}
-                )
-            case ast.Assign() | ast.AnnAssign() if node.value:
-                value = self.value(node.value, scope)
-                for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
-                    self._assign(target, value, scope)
-            case ast.AugAssign():
-                old, value = (
-                    self.value(node.target, scope),
-                    self.value(ast.BinOp(node.target, node.op, node.value), scope),
-                )
-                if isinstance(old, list) and isinstance(value, list):
-                    old[:] = value
-                else:
-                    self._assign(node.target, value, scope)
-            case _:
-                self._control(node, scope)
+    @contextmanager
+    def _within(self, scope: Scope) -> Iterator[None]:
+        outer = self._scope, self._global_names
+        self._scope, self._global_names = scope, set()
+        try:
+            yield
+        finally:
+            self._scope, self._global_names = outer
 
-    def _control(self, node: ast.stmt, scope: Scope) -> None:
-        match node:
-            case ast.If():
-                self._block(node.body if self._holds(node.test, scope) else node.orelse, scope)
-            case ast.For():
-                self._loop(node, scope)
-            case ast.With() | ast.ClassDef():
-                self._block(node.body, scope if isinstance(node, ast.With) else ChainMap({}, scope))
-            case ast.Try():
-                self._block([*node.body, *node.orelse, *node.finalbody], scope)
-            case ast.FunctionDef():
-                scope[node.name] = self._uncalled[node] = _Function(node, scope)
-            case ast.Return() if self._depth:
-                raise _Return(node.value and self.value(node.value, scope))
-            case ast.Break() | ast.Continue():
-                raise _LeaveLoop(isinstance(node, ast.Break))
-            case ast.Expr():
-                self.value(node.value, scope)
+    def generic_visit(self, node: ast.AST) -> Foreign:
+        """What is not followed leaves the names that it sets unknown, and the lists that it may change open."""
+        if not isinstance(node, ast.Assert | ast.Raise):
+            for each in ast.walk(node):
+                match each:
+                    case ast.Name(ctx=ast.Store() | ast.Del()):
+                        self._assign(each, Foreign(each.id))
+                    case ast.Attribute(ast.Name() | ast.Subscript()) | ast.Subscript(ctx=ast.Store() | ast.Del()):
+                        if isinstance(owner := self._value(each.value), list):
+                            owner.append(Foreign(ast.unparse(each.value)))
+        return _unknown_result(node)
 
-    def _loop(self, node: ast.For, scope: Scope) -> None:
-        for each in self._members(self.value(node.iter, scope)):
-            self._assign(node.target, each, scope)
+    # Statements
+
+    def visit_Import(self, node: ast.Import) -> None:
+        for each in node.names:
+            top = each.name.partition(".")[0]
+            self._scope[each.asname or top] = Foreign(each.name if each.asname else top)
+
+    def visit_ImportFrom(self, node: ast.ImportFrom) -> None:
+        for each in node.names:
+            self._scope[each.asname or each.name] = self._foreign(f"{node.module}.{each.name}")
+
+    def visit_Global(self, node: ast.Global) -> None:
+        self._global_names.update(node.names)
+
+    def visit_Assign(self, node: ast.Assign) -> None:
+        value = self._value(node.value)
+        for target in node.targets:
+            self._assign(target, value)
+
+    def visit_AnnAssign(self, node: ast.AnnAssign) -> None:
+        if node.value:
+            self._assign(node.target, self._value(node.value))
+
+    def visit_AugAssign(self, node: ast.AugAssign) -> None:
+        old, value = self._value(node.target), self._value(ast.BinOp(node.target, node.op, node.value))
+        if isinstance(old, list) and isinstance(value, list):
+            old[:] = value
+        else:
+            self._assign(node.target, value)
+
+    def visit_Expr(self, node: ast.Expr) -> None:
+        self._value(node.value)
+
+    def visit_If(self, node: ast.If) -> None:
+        self._block(node.body if self._holds(node.test) else node.orelse)
+
+    def visit_For(self, node: ast.For) -> None:
+        for each in self._members(self._value(node.iter)):
+            self._assign(node.target, each)
             try:
-                self._block(node.body, scope)
+                self._block(node.body)
             except _LeaveLoop as leave:
-                if leave.args[0]:
+                if leave.args[0] == "break":
                     return
+        self._block(node.orelse)
+
+    def visit_Break(self, node: ast.Break) -> None:
+        raise _LeaveLoop("break")
+
+    def visit_Continue(self, node: ast.Continue) -> None:
+        raise _LeaveLoop("continue")
+
+    def visit_With(self, node: ast.With) -> None:
+        self._block(node.body)
+
+    def visit_Try(self, node: ast.Try) -> None:
+        self._block([*node.body, *node.orelse, *node.finalbody])
+
+    def visit_ClassDef(self, node: ast.ClassDef) -> None:
+        with self._within(ChainMap({}, self._scope)):
+            self._block(node.body)
+
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> None:
+        self._scope[node.name] = self._uncalled[node] = _Function(node, self._scope)
+
+    def visit_Return(self, node: ast.Return) -> None:
+        raise _Return(node.value and self._value(node.value))
+
+    def _assign(self, target: ast.expr, value: Any) -> None:
+        if isinstance(target, ast.Name):
+            if isinstance(value, Foreign) and "(" in value.name:
+                value = Foreign(f"{target.id} from {value.name}"[:80])
+            (self._module if target.id in self._global_names else self._scope)[target.id] = value
+        elif isinstance(target, ast.Tuple | ast.List):
+            members = [value] * len(target.elts) if is_foreign(value) else self._members(value)
+            for each, member in zip(target.elts, members, strict=False):
+                self._assign(each, member)
+        elif isinstance(target, ast.Subscript) and isinstance(owner := self._value(target.value), dict):
+            owner[str(self._value(target.slice))] = value
+        elif not isinstance(target, ast.Attribute):
+            self.generic_visit(target)
+
+    # Expressions
+
+    def _value(self, node: ast.expr) -> Any:
+        self._reading.step()
+        try:
+            value = self.visit(node)
+        except _FAILURES:
+            return _unknown_result(node)
+        self._reading.step(0, size=len(value) if isinstance(value, str | list) else 0)
+        return value
+
+    def _foreign(self, name: str) -> Any:
+        return self._known.get(name, Foreign(name))
 
     def _members(self, value: Any) -> list[Any]:
         if is_foreign(value) or not isinstance(value, Iterable):
@@ -139,159 +178,126 @@ class Script:
         self._reading.step(len(members))
         return members
 
-    def _assign(self, target: ast.expr, value: Any, scope: Scope) -> None:
-        if isinstance(target, ast.Name):
-            scope[target.id] = (
-                Foreign(f"{target.id} from {value.name}"[:80])
-                if isinstance(value, Foreign) and "(" in value.name
-                else value
-            )
-        elif isinstance(target, ast.Tuple | ast.List):
-            members = [value] * len(target.elts) if is_foreign(value) else self._members(value)
-            for each, member in zip(target.elts, members, strict=False):
-                self._assign(each, member, scope)
-        elif isinstance(target, ast.Subscript) and isinstance(owner := self.value(target.value, scope), dict):
-            owner[str(self.value(target.slice, scope))] = value
+    def _elements(self, nodes: list[ast.expr]) -> list[Any]:
+        found = []
+        for each in nodes:
+            found += self._members(self._value(each.value)) if isinstance(each, ast.Starred) else [self._value(each)]
+        return found
 
-    def _holds(self, node: ast.expr, scope: Scope) -> bool:
-        return self._is_true(self.value(node, scope), node)
+    def _holds(self, node: ast.expr) -> bool:
+        return self._is_true(self._value(node), node)
 
     def _is_true(self, value: Any, node: ast.expr) -> bool:
         if not is_foreign(value):
             return bool(value)
         # What is asked of a machine that builds for a GPU is usually so, and versions are usually new.
-        is_negative = isinstance(node, ast.Compare) and isinstance(
-            node.ops[0], ast.Is | ast.Lt | ast.LtE | ast.Eq | ast.In
-        )
+        is_negative = isinstance(node, ast.Compare) and isinstance(node.ops[0], _USUALLY_FALSE)
         return self._reading.guess.decide(f"{ast.unparse(node)} {value}", not is_negative)
 
-    def _foreign(self, name: str) -> Any:
-        return self._known.get(name, Foreign(name))
+    def visit_Constant(self, node: ast.Constant) -> Any:
+        return node.value
 
-    def value(self, node: ast.expr, scope: Scope) -> Any:
-        self._reading.step()
-        try:
-            value = self._value(node, scope)
-        except _FAILURES:
-            return Foreign(f"{ast.unparse(node)[:40]}()")
-        self._reading.step(0, size=len(value) if isinstance(value, str | list) else 0)
-        return value
+    def visit_Name(self, node: ast.Name) -> Any:
+        return self._scope.get(node.id, Foreign(node.id))
 
-    def _value(self, node: ast.expr, scope: Scope) -> Any:
-        match node:
-            case ast.Constant():
-                return node.value
-            case ast.Name():
-                return scope.get(node.id, Foreign(node.id))
-            case ast.List() | ast.Tuple() | ast.Set():
-                return list(self._elements(node.elts, scope))
-            case ast.Dict():
-                pairs = ((key, self.value(each, scope)) for key, each in zip(node.keys, node.values, strict=True))
-                return {
-                    k: v for key, each in pairs for k, v in ([(self.value(key, scope), each)] if key else each.items())
-                }
-            case ast.JoinedStr():
-                return "".join(
-                    str(
-                        self.value(
-                            getattr(each, "value", each) if isinstance(each, ast.FormattedValue) else each, scope
-                        )
-                    )
-                    for each in node.values
-                )
-        return self._worked_out(node, scope)
+    def visit_List(self, node: ast.List | ast.Tuple | ast.Set) -> Any:
+        return self._elements(node.elts)
 
-    def _worked_out(self, node: ast.expr, scope: Scope) -> Any:
-        match node:
-            case ast.BinOp():
-                return _combined(type(node.op), self.value(node.left, scope), self.value(node.right, scope))
-            case ast.Compare() if len(node.ops) == 1:
-                return _combined(
-                    type(node.ops[0]), self.value(node.left, scope), self.value(node.comparators[0], scope)
-                )
-            case ast.UnaryOp():
-                return (
-                    not self._holds(node.operand, scope)
-                    if isinstance(node.op, ast.Not)
-                    else -self.value(node.operand, scope)
-                )
-            case ast.BoolOp():
-                for each in node.values:
-                    holds = self._is_true(value := self.value(each, scope), each)
-                    if holds == isinstance(node.op, ast.Or):
-                        break
-                return holds if is_foreign(value) and (isinstance(each, ast.Compare) or not holds) else value
-            case ast.IfExp():
-                return self.value(node.body if self._holds(node.test, scope) else node.orelse, scope)
-        return self._looked_up(node, scope)
+    visit_Tuple = visit_Set = visit_List
 
-    def _looked_up(self, node: ast.expr, scope: Scope) -> Any:
-        match node:
-            case ast.ListComp() | ast.GeneratorExp() | ast.SetComp():
-                return [self.value(node.elt, each) for each in self._rounds(node.generators, ChainMap({}, scope))]
-            case ast.Subscript() if not is_foreign(owner := self.value(node.value, scope)):
-                return owner[self.value(node.slice, scope)]
-            case ast.Slice():
-                return slice(*(each and self.value(each, scope) for each in (node.lower, node.upper, node.step)))
-            case ast.Attribute():
-                return self._attribute(self.value(node.value, scope), node.attr)
-            case ast.Call():
-                return self._call(node, scope)
-        raise ValueError
+    def visit_Dict(self, node: ast.Dict) -> Any:
+        found: dict[Any, Any] = {}
+        for key, each in zip(node.keys, map(self._value, node.values), strict=True):
+            found.update({self._value(key): each} if key else each.items())
+        return found
 
-    def _elements(self, nodes: list[ast.expr], scope: Scope) -> Iterator[Any]:
-        for each in nodes:
-            yield from (
-                self._members(self.value(each.value, scope))
-                if isinstance(each, ast.Starred)
-                else [self.value(each, scope)]
-            )
+    def visit_JoinedStr(self, node: ast.JoinedStr) -> Any:
+        return "".join(str(self._value(each)) for each in node.values)
 
-    def _rounds(self, loops: list[ast.comprehension], scope: Scope) -> Iterator[Scope]:
-        for member in self._members(self.value(loops[0].iter, scope)):
-            self._assign(loops[0].target, member, scope)
-            if all(self._holds(each, scope) for each in loops[0].ifs):
-                yield from self._rounds(loops[1:], scope) if loops[1:] else [scope]
+    def visit_FormattedValue(self, node: ast.FormattedValue) -> Any:
+        return formatted(self._value(node.value), self._value(node.format_spec) if node.format_spec else "")
 
-    def _attribute(self, owner: Any, name: str) -> Any:
-        if isinstance(owner, PurePosixPath) and name in ("parent", "parents", "name", "stem", "suffix"):
-            return getattr(owner, name)
-        return self._foreign(f"{owner.name}.{name}")
+    def visit_BinOp(self, node: ast.BinOp) -> Any:
+        return combined(type(node.op), self._value(node.left), self._value(node.right))
 
-    def _call(self, node: ast.Call, scope: Scope) -> Any:
-        values, named = list(self._elements(node.args, scope)), dict[str, Any]()
+    def visit_Compare(self, node: ast.Compare) -> Any:
+        if node.ops[1:]:
+            return _unknown_result(node)
+        return combined(type(node.ops[0]), self._value(node.left), self._value(node.comparators[0]))
+
+    def visit_UnaryOp(self, node: ast.UnaryOp) -> Any:
+        if isinstance(node.op, ast.Not):
+            return not self._holds(node.operand)
+        return -self._value(node.operand) if isinstance(node.op, ast.USub) else _unknown_result(node)
+
+    def visit_BoolOp(self, node: ast.BoolOp) -> Any:
+        for each in node.values:
+            holds = self._is_true(value := self._value(each), each)
+            if holds == isinstance(node.op, ast.Or):
+                break
+        return holds if is_foreign(value) and (isinstance(each, ast.Compare) or not holds) else value
+
+    def visit_IfExp(self, node: ast.IfExp) -> Any:
+        return self._value(node.body if self._holds(node.test) else node.orelse)
+
+    def visit_ListComp(self, node: ast.ListComp | ast.GeneratorExp | ast.SetComp) -> Any:
+        with self._within(ChainMap({}, self._scope)):
+            return [self._value(node.elt) for _ in self._rounds(node.generators)]
+
+    visit_GeneratorExp = visit_SetComp = visit_ListComp
+
+    def _rounds(self, loops: list[ast.comprehension]) -> Iterator[None]:
+        for member in self._members(self._value(loops[0].iter)):
+            self._assign(loops[0].target, member)
+            if all(map(self._holds, loops[0].ifs)):
+                yield from self._rounds(loops[1:]) if loops[1:] else [None]
+
+    def visit_Subscript(self, node: ast.Subscript) -> Any:
+        owner = self._value(node.value)
+        return _unknown_result(node) if is_foreign(owner) else owner[self._value(node.slice)]
+
+    def visit_Slice(self, node: ast.Slice) -> Any:
+        return slice(*(each and self._value(each) for each in (node.lower, node.upper, node.step)))
+
+    def visit_Attribute(self, node: ast.Attribute) -> Any:
+        owner = self._value(node.value)
+        if isinstance(owner, PurePosixPath) and node.attr in ("parent", "parents", "name", "stem", "suffix"):
+            return getattr(owner, node.attr)
+        return self._foreign(f"{owner.name}.{node.attr}")
+
+    def visit_Call(self, node: ast.Call) -> Any:
+        values, named = self._elements(node.args), dict[str, Any]()
         for each in node.keywords:
-            value = self.value(each.value, scope)
-            named |= {each.arg: value} if each.arg else value if isinstance(value, dict) else {"**": value}
+            value = self._value(each.value)
+            if each.arg or not isinstance(value, dict):
+                value = {each.arg or "**": value}
+            named |= value
         if isinstance(node.func, ast.Attribute):
-            owner, name = self.value(node.func.value, scope), node.func.attr
+            owner, name = self._value(node.func.value), node.func.attr
+            if isinstance(owner, list) and name not in METHODS[list]:
+                return self.generic_visit(node.func)
             if not isinstance(owner, Foreign):
                 return self._method(owner, name, values, named, node.lineno)
             function = Foreign(f"{owner.name}.{name}")
-        elif isinstance(function := self.value(node.func, scope), _Function):
+        elif isinstance(function := self._value(node.func), _Function):
             return self._called(function, values, named)
         answer = self._call_foreign(function.name, values, named, node.lineno)
         return Foreign(f"{function.name}()") if answer is NotImplemented else answer
 
     def _method(self, owner: Any, name: str, values: list[Any], named: dict[str, Any], line: int) -> Any:
         if isinstance(owner, str) and name == "format":
-            given: dict[object, Any] = dict((*enumerate(values), *named.items()))
-            count = iter(range(len(values)))
-            return re.sub(
-                r"\{(\w*)[^{}]*\}",
-                lambda f: str(given[int(f[1]) if f[1].isdecimal() else f[1] or next(count, -1)]),
-                owner,
-            )
-        if name not in _METHODS[type(owner)] or (is_foreign(owner) and name.endswith("with")):
+            return with_format(owner, values, named)
+        tests_an_end = name in ("startswith", "endswith")
+        if name not in METHODS[type(owner)] or (tests_an_end and is_foreign(owner)):
             answer = self._call_foreign(f"{type(owner).__name__}.{name}", [owner, *values], named, line)
             return Foreign(f"{name}()") if answer is NotImplemented else answer
         if name in ("extend", "join"):
             values = [[str(each) if name == "join" else each for each in self._members(values[0])]]
-        if name == "replace":
+        elif name == "replace":
             self._reading.step(size=len(owner) * max(1, len(values[1])) // max(1, len(values[0])))
-        return getattr(owner, name)(
-            *(tuple(each) if name.endswith("with") and isinstance(each, list) else each for each in values), **named
-        )
+        elif tests_an_end and isinstance(values[0], list):
+            values[0] = tuple(values[0])
+        return getattr(owner, name)(*values, **named)
 
     def _called(self, function: _Function, values: list[Any], named: dict[str, Any]) -> Any:
         self._uncalled.pop(function.node, None)
@@ -302,13 +308,15 @@ class Script:
             *zip(names[::-1], signature.defaults[::-1], strict=False),
             *zip((each.arg for each in signature.kwonlyargs), signature.kw_defaults, strict=True),
         )
-        own |= {name: self.value(each, function.scope) for name, each in defaults if each}
+        with self._within(function.scope):
+            own |= {name: self._value(each) for name, each in defaults if each}
         own |= dict(zip(names, values, strict=False)) | named
         own |= {signature.vararg.arg: values[len(names) :]} if signature.vararg else {}
         own |= {signature.kwarg.arg: {k: v for k, v in named.items() if k not in names}} if signature.kwarg else {}
         self._depth += 1
         try:
-            self._block(function.node.body, ChainMap(own, function.scope))
+            with self._within(ChainMap(own, function.scope)):
+                self._block(function.node.body)
         except _Return as leave:
             return leave.args[0]
         finally:
@@ -316,14 +324,5 @@ class Script:
         return None
 
 
-def _combined(kind: type, left: Any, right: Any) -> Any:
-    if kind is ast.Add and list in (type(left), type(right)):
-        return [member for each in (left, right) for member in (each if isinstance(each, list) else [each])]
-    if kind is ast.Add and str in (type(left), type(right)):
-        return f"{left}{right}"
-    if kind is ast.Mod and isinstance(left, str):
-        given = iter(right if isinstance(right, list) else [right])
-        return re.sub(r"%[sd]", lambda _: str(next(given, "")), left)
-    if is_foreign(left) or is_foreign(right):
-        return Foreign(f"{left} {right}()")
-    return _OPERATORS[kind](left, right)
+def _unknown_result(node: ast.AST) -> Foreign:
+    return Foreign(f"{ast.unparse(node)[:40]}()")
