@@ -1,7 +1,6 @@
 """The options with which a Python host builds a text: one of its own strings, or a file that it names."""
 
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -13,6 +12,7 @@ from viewer.languages.python_hosts.reading import RUNTIMES, read_host
 from viewer.languages.python_hosts.runtimes import Module, has_gap
 from viewer.languages.recognition import PYTHON_SUFFIXES
 from viewer.model.errors import InputError
+from viewer.project.files.includers import files_naming
 from viewer.project.files.tree import Tree
 
 _RINGS, _MOST_HOSTS = 2, 8
@@ -33,19 +33,21 @@ def module_command(host: Path, module: Module, macros: Mapping[str, str]) -> Com
 
 def python_hosts(tree: Tree, source: Path) -> Iterator[Path]:
     """The nearest that name the file."""
-    named = re.compile(rf"""["'/\\]{re.escape(source.name)}["']""")
-    for ring in islice(tree.matching(source.parent, PYTHON_SUFFIXES, named.search), _RINGS):
-        own = (each for each in ring if not any(other != source for other in each.parent.glob(source.name)))
+    for own in islice(files_naming(tree, source, PYTHON_SUFFIXES), _RINGS):
         if hosts := [each for each in own if any(name in tree.text(each) for name in RUNTIMES)]:
             yield from hosts[:_MOST_HOSTS]
             return
 
 
 def file_commands(tree: Tree, source: Path) -> list[Command]:
+    """From the nearest host that names the file and builds one."""
+    return list(islice(filter(None, (command_for_files(tree, host) for host in python_hosts(tree, source))), 1))
+
+
+def command_for_files(tree: Tree, host: Path) -> Command | None:
     """Which of a host's builds reads which file is not followed, so they must agree."""
-    for host in python_hosts(tree, source):
-        modules: Sequence[Module] = [each for each in read_host(tree.text(host)).modules if each.code is None]
-        if modules:
-            options = modules[0].options if len({each.options for each in modules}) == 1 else None
-            return [module_command(host, Module(None, modules[0].runtime, options, line=modules[0].line), {})]
-    return []
+    modules = [each for each in read_host(tree.text(host)).modules if each.code is None]
+    if not modules:
+        return None
+    options = modules[0].options if len({each.options for each in modules}) == 1 else None
+    return module_command(host, Module(None, modules[0].runtime, options, line=modules[0].line), {})
