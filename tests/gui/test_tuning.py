@@ -230,6 +230,10 @@ def test_a_kernel_stays_itself_through_new_tile_sizes(user, tmp_path):
     user.enter(view.where, "TALL <= 64")
     assert [row[0] for row in view.table.text_rows()[1:3]] == ["unchanged", "TALL=32, WIDE=8"]
     assert len(view.plot.points.data) == len(view.builds) > 2
+    user.qtbot.wait(20)
+    user.press("Plot")
+    user.qtbot.wait(20)
+    assert (user.window.width(), view.plot.visibleRegion().boundingRect().size()) == (1280, view.plot.size())
     assert view.table.viewport().height() >= 3 * view.table.rowHeight(0)
     view.plot.chosen.emit(1)
     user.press("Apply")

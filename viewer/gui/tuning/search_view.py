@@ -79,16 +79,18 @@ class SearchView(OutcomeView):
         self.controls = holder(row(self.run, self.stop, self.values, self.constants, more, spacing=8, grow=self.values))
         self.change = ChangeView()
         self.plot.setFixedWidth(self.fontMetrics().horizontalAdvance("0") * 30)
-        self._results = holder(row(self.table, self.plot, spacing=6, grow=self.table))
-        self._notes = scrolled(column(self.message, self.change, STRETCH, spacing=4))
-        self._notes.setFrameShape(self._notes.Shape.NoFrame)
-        layout = column(self.where, self._results, self._notes, row(self.timing_row, STRETCH, *actions), spacing=6)
-        for part, share in ((self._results, 5), (self._notes, 3)):
+        self.show_plot = button("Plot", self._fit_plot, "link", "Show each build's waves against its size of code.")
+        self.show_plot.setCheckable(True)
+        notes = scrolled(column(self.message, self.change, STRETCH, spacing=4))
+        notes.setFrameShape(notes.Shape.NoFrame)
+        texts = column(self.table, notes, spacing=6)
+        for part, share in ((self.table, 5), (notes, 3)):
             part.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
-            layout.setStretchFactor(part, share)
-        self.setLayout(layout)
+            texts.setStretchFactor(part, share)
+        results = row(texts, self.plot, spacing=6, grow=texts)
+        buttons = row(self.timing_row, STRETCH, self.show_plot, *actions)
+        self.setLayout(column(self.where, results, buttons, spacing=6, grow=results))
         self.where.hide()
-        self._results.hide()
         self.values.textChanged.connect(lambda text: self.where.setVisible(len(split_values([text])) > 1))
         self.where.returnPressed.connect(self.run.click)
         self.values.returnPressed.connect(self.run.click)
@@ -119,8 +121,14 @@ class SearchView(OutcomeView):
         self.values.setText(" ".join(by_name.values()))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self.plot.setVisible(self.width() > 3 * self.plot.width())
+        self._fit_plot()
         super().resizeEvent(event)
+
+    def _fit_plot(self) -> None:
+        """In a narrow pane it would push the table's columns out of view, so there it comes on request."""
+        is_wide = self.width() > 3 * self.plot.width()
+        self.show_plot.setVisible(bool(self.builds) and not is_wide)
+        self.plot.setVisible(bool(self.builds) and (is_wide or self.show_plot.isChecked()))
 
     def start(self) -> None:
         if not (self.view and (made := self.made)):
@@ -138,9 +146,10 @@ class SearchView(OutcomeView):
         )
 
     def draw(self) -> None:
+        had_builds = bool(self.builds)
         super().draw()
-        if self._results.isHidden() == bool(self.builds):
-            self._results.setVisible(bool(self.builds))
+        self._fit_plot()
+        if had_builds != bool(self.builds):
             self.room_changed.emit()
         self.timing_row.setVisible(bool(self.builds))
         if self._applied and self._applied.can_undo:
