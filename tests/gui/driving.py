@@ -130,7 +130,7 @@ class Driver:
 
     @property
     def chips(self):
-        return " | ".join(chip.text() for chip in self.page.headline.chips if chip.isVisible())
+        return " | ".join(chip.text() for chip in self.page.headline.facts.chips if chip.isVisible())
 
     @property
     def limiting(self):

@@ -135,7 +135,9 @@ def test_a_small_window_cuts_nothing_and_the_panes_come_back(user, tmp_path):
     assert (user.window.width(), columns(bench.editor) >= 60) == (1280, True)
     verdict = headline.verdict
     assert verdict.height() >= verdict.heightForWidth(verdict.width())
-    parts = [each for each in (*headline.facts.parts, *tune.findChildren(QPushButton)) if each.isVisible()]
+    parts = [
+        each for each in (*headline.facts.parts, headline.tools, *tune.findChildren(QPushButton)) if each.isVisible()
+    ]
     assert [each for each in parts if each.visibleRegion().boundingRect().width() < each.sizeHint().width()] == []
     user.press("Options")
     key(user, Key.Key_F9)
@@ -185,3 +187,23 @@ def test_launches_rank_a_session_without_times(user, tmp_path):
     page = user.window.overview_page
     assert [row[0] for row in page.table.text_rows()[1:]] == ["hot", "rare"]
     assert page.verdict.text() == "90 % of the launches are at full occupancy"
+
+
+def test_no_result_of_a_rebuild_moves_the_editor(user, tmp_path):
+    document = user.open_source(written(tmp_path / "a.cl", SOURCE))
+    facts, editor = user.page.headline.facts, user.bench.editor
+    with_scratch = SOURCE.replace("4096", "8192").replace("barrier", "float own[99]; own[(int)*data] = 1; barrier")
+    with_scratch = with_scratch.replace("= tile[", "= own[(int)data[1]] + tile[")
+    # As with a wide font: what is there already nearly fills the line, and leaves too little for the news.
+    facts.setFixedWidth(
+        facts.spare_width + max(each.geometry().right() for each in facts.parts if each.isVisible()) + 20
+    )
+    user.qtbot.wait(20)
+    top = editor.mapToGlobal(QPoint()).y()
+    for text, chip in ((with_scratch, "Scratch"), (with_scratch + "broken", "Stale")):
+        document.buffer.replace_text(text)
+        user.settle()
+        user.qtbot.wait(20)
+        assert (editor.mapToGlobal(QPoint()).y(), chip in user.chips) == (top, True)
+        assert all(facts.rect().contains(each.geometry()) for each in facts.parts if each.isVisible())
+    assert "error" in user.notice or "broken" in user.notice

@@ -49,7 +49,7 @@ def test_python_runs_only_with_consent_which_a_change_from_outside_ends(user, la
     user.press("Run and compile")
     user.settle()
     assert ran.exists()
-    assert user.page.headline.built_for.text() == "Built for *fp32, n=4096"
+    assert user.page.headline.facts.built_for.text() == "Built for *fp32, n=4096"
 
     document.buffer.replace_text(text.replace("BLOCK=512", "BLOCK=512, num_warps=2"))
     document.buffer.save()

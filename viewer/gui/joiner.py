@@ -88,7 +88,7 @@ class Joiner(QObject):
         if len(files) == 1:
             self._open(view, files[0])
             return
-        menu, link = QMenu(self._window), self._page.headline.open_source
+        menu, link = QMenu(self._window), self._page.headline.facts.open_source
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         menu.addAction(f"{len(files)} files define it. Which one ran?").setEnabled(False)
         for path in files[:_MOST_FILES]:

@@ -85,7 +85,7 @@ class MainWindow(OrderedWindow):
         self.keeper.notified.connect(self.notify)
         self.keeper.offered.connect(self.recovery_banner.show_notice)
         self.keeper.restored.connect(self._show_restored)
-        self.kernel_page.headline.source_wanted.connect(self.commands.open_source.trigger)
+        self.kernel_page.headline.facts.source_wanted.connect(self.commands.open_source.trigger)
         self.library.wanted.connect(self._focus_on)
         self.setAcceptDrops(True)
 
@@ -181,8 +181,6 @@ class MainWindow(OrderedWindow):
         workbench, tools = self.kernel_page.workbench, self.kernel_page.headline.tools.layout()
         assert workbench and tools
         zoom().changed.connect(self._narrow_sidebar)
-        facts = self.kernel_page.headline.facts
-        self.commands.show_list.toggled.connect(lambda: QTimer.singleShot(0, facts, partial(facts.arrange, anew=True)))
         for text, action, explanation in (
             ("All kernels", self.commands.overview.trigger, "Show the table of this session's kernels (Ctrl+0)."),
             ("Peak", workbench.show_peak, "Go to the line with the most live registers (Ctrl+P)."),

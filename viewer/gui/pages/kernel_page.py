@@ -117,21 +117,18 @@ class KernelPage(QWidget):
         self.splitter.addWidget(self.tabs)
         self.splitter.setSizes([1060, 1000])
         self._body = column(self.splitter)
-        self.setLayout(column(self.headline, self.banner, self._body, spacing=6, grow=self._body))
+        self._layout = column(self.headline, self.banner, self._body, spacing=6, grow=self._body)
+        self.setLayout(self._layout)
         self._tab_timer = QTimer(self, singleShot=True, interval=_TAB_DELAY_MS)
         self._tab_timer.timeout.connect(self._update_tab)
         self.tabs.currentChanged.connect(self._choose_tab)
         self.headline.device_box.chosen.connect(self._set_device)
         self.headline.device_box.local_chosen.connect(self._set_local_device)
         self.headline.more.changed.connect(self._change)
-        self.headline.launch_confirmed.connect(self._confirm_launch)
         self.headline.kernel_box.activated.connect(self._choose_kernel)
-        self.headline.launch_wanted.connect(self._ask_for_launch)
-        self.headline.launch_place_chosen.connect(self._show_launch_place)
-        self.headline.build_place_chosen.connect(self._show_build_place)
-        self.headline.arguments_wanted.connect(lambda: self.show_tab("Arguments"))
+        self.headline.facts.line_wanted.connect(self._show_line)
+        self.headline.facts.arguments_wanted.connect(lambda: self.show_tab("Arguments"))
         self.headline.profile.place_wanted.connect(self.place_wanted)
-        self.headline.reset_requested.connect(self.reset)
         theme().changed.connect(self.refresh)
 
     def show_place(self, place: Place | None) -> None:
@@ -258,9 +255,14 @@ class KernelPage(QWidget):
         document, key = self.place or (None, None)
         self.view = view = document.view(key) if document and key in document.rows else None
         self._panel_row.setVisible(view is not None)
+        # Above the editor, the notice of each failed build would move the text under the user's hands.
+        position = 2 if view and view.document.has_source else 1
+        if self._layout.indexOf(self.banner) != position:
+            self._layout.removeWidget(self.banner)
+            self._layout.insertWidget(position, self.banner)
         if view is None:
+            self.headline.show_nothing(*(document.title, document.empty_message) if document else ("", ""))
             if document:
-                self.headline.show_nothing(document.title, document.empty_message)
                 self.headline.device_box.show_device(next(iter(document.options.devices), None))
             return
         self._status, view.document.on_screen = _status_of(view.document), view.key
@@ -360,25 +362,9 @@ class KernelPage(QWidget):
         if self.place:
             self.place_wanted.emit(Place(self.place.document, list(self.place.document.rows)[index]))
 
-    def _confirm_launch(self) -> None:
-        if self.view:
-            self.view.document.set_launch(self.view.real, self.view.kernel.group_size)
-
-    def _ask_for_launch(self) -> None:
-        from viewer.gui.pages.launch_dialog import LaunchDialog
-
-        if self.view:
-            LaunchDialog(self.view, self).open()
-
-    def _show_build_place(self) -> None:
-        if self.view and (path := cast("SourceDocument", self.view.document).file_at(self.view.real.build_path)):
-            assert self.workbench
-            self.workbench.code.show_place(path, self.view.real.build_line)
-
-    def _show_launch_place(self) -> None:
-        if self.view and (path := cast("SourceDocument", self.view.document).file_at(self.view.real.launch_path)):
-            assert self.workbench
-            self.workbench.code.show_place(path, self.view.real.launch_line)
+    def _show_line(self, path: str | None, line: int | None) -> None:
+        if self.workbench and self.workbench.document and (file := self.workbench.document.file_at(path)):
+            self.workbench.code.show_place(file, line)
 
     def reset(self) -> None:
         if self.view:

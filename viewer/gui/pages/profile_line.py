@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QWidget
 from viewer.gui.pages.kernel_model import TIME, Place, cell_text
 from viewer.gui.state.document import Shown
 from viewer.gui.state.joining import differences, profiled_as
-from viewer.gui.widgets.basics import Label, button, column, row, tip
+from viewer.gui.widgets.basics import Label, LineLabel, button, column, row, tip
 from viewer.model.bottlenecks.bottleneck_words import bottleneck_reason, waits_line
 from viewer.model.wording import duration
 
@@ -18,7 +18,8 @@ class ProfileLine(QWidget):
         super().__init__()
         self._place: Place | None = None
         self.back = button("Back to the profile", lambda: self.place_wanted.emit(self._place), "link")
-        self.measured, self.doubts = Label(wrap=True), Label(tone="limiting", wrap=True)
+        self.measured = Label(wrap=True)
+        self.doubts = LineLabel(tone="limiting")  # always one line, since they come and go as the user edits
         texts = column(self.measured, self.doubts, spacing=1)
         layout = row(texts, self.back, grow=texts)
         layout.setAlignment(self.back, Qt.AlignmentFlag.AlignTop)
@@ -39,5 +40,5 @@ class ProfileLine(QWidget):
         waits = waits_line(ran)
         self.measured.show_text(f"In {profile.title}: {time}. {waits}", bottleneck_reason(ran) if waits else "")
         doubts = " ".join(differences(view, profile, ran))
-        self.doubts.show_text(doubts and f"▲  {doubts}")
+        self.doubts.set_line(doubts and f"▲  {doubts}")
         self.back.setToolTip(tip(f"Show {own.label} in {profile.title}."))
