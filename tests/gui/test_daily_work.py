@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QApplication, QPushButton
 from tests.gui.driving import CONTROL, LEFT, NO_KEYS, SOURCE, TABLE, written
 from tests.gui.test_workbench import key
 from tests.project.projects import project
-from viewer.gui.exporting import session_markdown
+from viewer.gui.commands.exporting import session_markdown
 from viewer.gui.theme import LIGHT
 
 Key = Qt.Key

@@ -1,7 +1,7 @@
 from tests.gui.driving import written
 from tests.recording.programs import c_host, only_linux
 from tests.toolchains import require
-from viewer.gui.recording import RecordDialog
+from viewer.gui.commands.record_dialog import RecordDialog
 
 pytestmark = only_linux
 

@@ -12,7 +12,7 @@ from tests.project.projects import project
 from tests.reference import shared
 from tests.tuning.search.test_values import TILED
 from tests.tuning.sources import EXAMPLES
-from viewer.gui.exporting import session_markdown
+from viewer.gui.commands.exporting import session_markdown
 
 # On gfx906 this needs more than 84 VGPRs, so a cap is the way up.
 WIDE = """__kernel void wide(__global float *data, int steps)

@@ -19,9 +19,9 @@ from tests.gui.driving import CONTROL, SOURCE, TABLE, written
 from tests.strategies import damaged
 from tests.toolchains import require
 from viewer.api import InputError
-from viewer.gui import workspaces
 from viewer.gui.failures import log_path, show_failure
-from viewer.gui.workspaces import Loaded
+from viewer.gui.workspaces import capturing
+from viewer.gui.workspaces.restoring import Loaded
 from viewer.storage.folders import config_folder, resource
 
 FIRST_RELEASE = Path(__file__).with_name("version-1.occupancy-workspace")
@@ -268,8 +268,8 @@ def test_the_offer_to_restore_outlasts_other_messages(user, tmp_path):
 
 
 def test_an_edit_does_not_wait_for_a_large_session_to_be_written(user, launch, tmp_path, monkeypatch):
-    stuck, real = threading.Event(), workspaces.inputs
-    monkeypatch.setattr(workspaces, "inputs", lambda kernel: stuck.wait(60) and real(kernel))
+    stuck, real = threading.Event(), capturing.inputs
+    monkeypatch.setattr(capturing, "inputs", lambda kernel: stuck.wait(60) and real(kernel))
     user.drop(written(tmp_path / "today.csv", TABLE), written(tmp_path / "mirror.cl", SOURCE))
     folder = config_folder() / "recovery"
     try:

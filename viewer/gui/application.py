@@ -15,7 +15,7 @@ from PySide6.QtWidgets import QApplication
 
 from viewer.gui.jobs import stop_all_jobs, wait_for_jobs
 from viewer.gui.settings import remembered_text
-from viewer.gui.state.python_choice import use_python_for_now
+from viewer.gui.state.sources.python_choice import use_python_for_now
 from viewer.gui.theme import DARK, LIGHT, theme
 from viewer.model.kernels.kernel import Kernel
 from viewer.model.kernels.session import Session

@@ -9,10 +9,9 @@ from PySide6.QtCore import QByteArray, QMimeData, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QSplitter, QStackedWidget
 
-from viewer.gui.commands import Commands
+from viewer.gui.commands.menus import Commands
 from viewer.gui.compare.windows import Comparisons, as_session
 from viewer.gui.jobs import cancel_jobs_of
-from viewer.gui.keeper import Keeper
 from viewer.gui.pages.kernel_list import KernelList
 from viewer.gui.pages.kernel_model import Place
 from viewer.gui.pages.kernel_page import KernelPage
@@ -25,13 +24,14 @@ from viewer.gui.widgets.banner import Banner, CornerBanner
 from viewer.gui.widgets.basics import STRETCH, button, card, column, holder, line_edit, row
 from viewer.gui.widgets.device_box import DeviceBox
 from viewer.gui.widgets.tab_order import OrderedWindow, first_size
+from viewer.gui.workspaces.keeper import Keeper
 from viewer.sessions.inputs import is_workspace
 from viewer.sessions.options import OpenOptions
 
 if TYPE_CHECKING:
     from viewer.gui.pages.overview_page import OverviewPage
     from viewer.gui.pages.start_page import StartPage
-    from viewer.gui.state.source import SourceDocument
+    from viewer.gui.state.sources.source_document import SourceDocument
 
 _MOST_ERRORS = 4
 _NOTICE_MS = 8000

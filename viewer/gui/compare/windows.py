@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from viewer.gui.compare.base import SideWindow
     from viewer.gui.compare.kernels_window import KernelsWindow
     from viewer.gui.compare.sessions_window import SessionsWindow
-    from viewer.gui.state.source import SourceDocument
+    from viewer.gui.state.sources.source_document import SourceDocument
 
 _Window = TypeVar("_Window", bound="SideWindow")
 

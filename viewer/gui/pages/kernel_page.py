@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from viewer.gui.source.configurations_tab import ConfigurationsTab
     from viewer.gui.source.problems_tab import ProblemsTab
     from viewer.gui.source.workbench import Workbench
-    from viewer.gui.state.source import SourceDocument
+    from viewer.gui.state.sources.source_document import SourceDocument
     from viewer.gui.tuning.advice_tab import AdviceTab
     from viewer.gui.tuning.tune_tab import TuneTab
 

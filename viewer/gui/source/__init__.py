@@ -1,1 +1,1 @@
-"""The Source tab: editor, compile options and diagnostics."""
+"""The workbench: the editor, the listings, the options, and the tabs that only a source has."""

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QComboBox, QGridLayout, QLineEdit, QWidget
 
 from viewer.compilers.arguments import call_of, examples_for, missing_arguments
 from viewer.compilers.request import Build, BuildRequest
-from viewer.gui.state.source import SourceDocument
+from viewer.gui.state.sources.source_document import SourceDocument
 from viewer.gui.widgets.basics import STRETCH, Label, button, clear, column, line_edit, restyle, row, scrolled, tip
 from viewer.languages.base import Argument, Call, Origin
 from viewer.model.errors import InputError

@@ -13,8 +13,8 @@ from viewer.compilers.paths import real_path
 from viewer.gui.source.editor import CodeEditor
 from viewer.gui.source.find_bar import FindBar
 from viewer.gui.source.saving import save_source, settle_edits
-from viewer.gui.state.buffer import Buffer, plain_document
-from viewer.gui.state.source import SourceDocument
+from viewer.gui.state.sources.buffer import Buffer, plain_document
+from viewer.gui.state.sources.source_document import SourceDocument
 from viewer.gui.widgets.basics import Label, button, card, column, row, tip
 from viewer.gui.widgets.menus import add_action
 from viewer.languages.recognition import lexer_for

@@ -15,8 +15,8 @@ from viewer.compilers.install.toolchain import Toolchain
 from viewer.compilers.selection import toolchains_for
 from viewer.gui.jobs import Job
 from viewer.gui.source.define_rows import DefineRows
-from viewer.gui.state.python_choice import choose_python, chosen_python
-from viewer.gui.state.source import SourceDocument
+from viewer.gui.state.sources.python_choice import choose_python, chosen_python
+from viewer.gui.state.sources.source_document import SourceDocument
 from viewer.gui.widgets.basics import Label, line_edit, row, tip
 from viewer.languages import languages
 from viewer.languages.recognition import PYTHON_SUFFIXES

@@ -5,7 +5,7 @@ from PySide6.QtGui import QColor, QGuiApplication
 from PySide6.QtWidgets import QListWidget, QListWidgetItem
 
 from viewer.compilers.request import Diagnostic
-from viewer.gui.state.source import SourceDocument
+from viewer.gui.state.sources.source_document import SourceDocument
 from viewer.gui.theme import colors
 from viewer.gui.widgets.basics import tip
 from viewer.gui.widgets.menus import add_action

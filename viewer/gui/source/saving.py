@@ -4,7 +4,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
-from viewer.gui.state.buffer import Buffer
+from viewer.gui.state.sources.buffer import Buffer
 from viewer.gui.widgets.saving import message_box, tell
 from viewer.model.errors import InputError
 from viewer.storage.atomic import is_read_only

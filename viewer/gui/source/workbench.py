@@ -18,8 +18,8 @@ from viewer.gui.source.panes import Pane, Panes
 from viewer.gui.source.problems_tab import TONES
 from viewer.gui.source.registers_pane import RegistersPane
 from viewer.gui.source.zoom import zoom
-from viewer.gui.state.inspector import Inspector
-from viewer.gui.state.source import SourceDocument
+from viewer.gui.state.sources.inspector import Inspector
+from viewer.gui.state.sources.source_document import SourceDocument
 from viewer.gui.widgets.basics import card, column, empty_label, holder, scrolled
 from viewer.model.errors import InputError
 from viewer.model.kernels.kernel import Kernel

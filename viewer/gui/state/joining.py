@@ -17,7 +17,7 @@ from viewer.model.occupancy.usage import usage
 from viewer.model.wording import number
 
 if TYPE_CHECKING:
-    from viewer.gui.state.source import SourceDocument
+    from viewer.gui.state.sources.source_document import SourceDocument
 
 
 def defining_files(folder: Path, kernel: Kernel, cancel: threading.Event) -> list[Path]:

@@ -79,7 +79,7 @@ class Library(QObject):
         return profile
 
     def _open_sources(self, path: Path, options: OpenOptions | None) -> Document | None:
-        from viewer.gui.state.source import SourceDocument
+        from viewer.gui.state.sources.source_document import SourceDocument
 
         try:
             document = SourceDocument.of_path(path, options)

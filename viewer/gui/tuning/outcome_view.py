@@ -14,7 +14,7 @@ from PySide6.QtWidgets import QWidget
 from viewer.compilers.request import Build
 from viewer.gui.settings import file_key, remember, remembered_text
 from viewer.gui.state.document import Shown
-from viewer.gui.state.tuner import Tuner
+from viewer.gui.state.sources.tuner import Tuner
 from viewer.gui.tuning.common import buildable
 from viewer.gui.widgets.basics import Label, button, holder, line_edit, restyle, row
 from viewer.gui.widgets.saving import ask_save_path, tell

@@ -12,8 +12,8 @@ from viewer.compilers.inputs.source_text import source_text
 from viewer.compilers.locating import relative_to
 from viewer.compilers.settings import FAST_MATH, RESTRICT
 from viewer.gui.compare.members import Member
-from viewer.gui.state.applying import Applied
 from viewer.gui.state.document import Shown
+from viewer.gui.state.sources.applying import Applied
 from viewer.gui.tuning.builds_plot import BuildsPlot
 from viewer.gui.tuning.change_view import ChangeView
 from viewer.gui.tuning.outcome_view import OutcomeView
@@ -25,7 +25,7 @@ from viewer.tuning.changes.values import ValueSpace, split_values
 from viewer.tuning.search.rounds import USUAL_BUDGET, Wishes
 
 if TYPE_CHECKING:
-    from viewer.gui.state.source import SourceDocument
+    from viewer.gui.state.sources.source_document import SourceDocument
 
 _ALLOWANCES = {
     FAST_MATH: "Try fast math, which changes results",

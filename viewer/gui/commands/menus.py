@@ -10,11 +10,10 @@ from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QFileDialog, QMainWindow, QMenu, QMessageBox, QWidget
 
 from viewer import __version__
+from viewer.gui.commands.joiner import Joiner
 from viewer.gui.compare.members import Member
 from viewer.gui.compare.windows import Comparisons, as_session
 from viewer.gui.glossary import DEFINITIONS
-from viewer.gui.joiner import Joiner
-from viewer.gui.keeper import Keeper
 from viewer.gui.pages.kernel_list import KernelList
 from viewer.gui.pages.kernel_model import Place
 from viewer.gui.pages.kernel_page import KernelPage
@@ -26,6 +25,7 @@ from viewer.gui.state.notice import Notice
 from viewer.gui.theme import CHOICES, theme
 from viewer.gui.widgets.menus import add_action
 from viewer.gui.widgets.saving import ask_save_path, message_box
+from viewer.gui.workspaces.keeper import Keeper
 from viewer.languages import source_suffixes
 from viewer.languages.recognition import HEADER_SUFFIXES, HOST_SUFFIXES, PYTHON_SUFFIXES
 from viewer.model.errors import InputError
@@ -36,7 +36,7 @@ from viewer.storage.recording import RECORDING_SUFFIX
 
 if TYPE_CHECKING:
     from viewer.gui.source.workbench import Workbench
-    from viewer.gui.state.source import SourceDocument
+    from viewer.gui.state.sources.source_document import SourceDocument
     from viewer.model.gpus.device import Device
 
 _Key = QKeySequence.StandardKey
@@ -118,7 +118,7 @@ class Commands(QObject):
         return self._page.place is not None and self._page.place.document.has_source
 
     def record(self, folder: Path | None = None, device: "Device | None" = None) -> None:
-        from viewer.gui.recording import RecordDialog
+        from viewer.gui.commands.record_dialog import RecordDialog
 
         dialog = RecordDialog(self._window, folder, device)
         dialog.recorded.connect(lambda path: self.paths_chosen.emit([path]))
@@ -332,13 +332,13 @@ class Commands(QObject):
             self.notified.emit(Notice(f"Saved {path}."))
 
     def _export_session(self) -> None:
-        from viewer.gui.exporting import export_session
+        from viewer.gui.commands.exporting import export_session
 
         if self._document:
             export_session(self._window, self._document)
 
     def _copy_verdict(self) -> None:
-        from viewer.gui.exporting import copy_verdict
+        from viewer.gui.commands.exporting import copy_verdict
 
         if view := self._page.view:
             copy_verdict(view)

@@ -6,8 +6,8 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 
 from viewer.compilers.paths import real_path
-from viewer.gui.state.buffer import Buffer
 from viewer.gui.state.rows import RowKey
+from viewer.gui.state.sources.buffer import Buffer
 from viewer.readers.source_file import SourceFile, read_source
 
 

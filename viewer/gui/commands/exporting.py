@@ -21,7 +21,7 @@ from viewer.sessions.pipeline import arranged
 from viewer.storage.entries import to_entry
 
 if TYPE_CHECKING:
-    from viewer.gui.state.source import SourceDocument
+    from viewer.gui.state.sources.source_document import SourceDocument
 
 _MOST_DETAILED = 12
 

@@ -8,10 +8,10 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from viewer.compilers.install.download import install_if_possible
 from viewer.compilers.request import Diagnostic
 from viewer.gui.jobs import Control, Job
-from viewer.gui.state.build_notices import units_word
 from viewer.gui.state.notice import UNKNOWN_SHARE, Notice
-from viewer.gui.state.problems import problems_of
-from viewer.gui.state.watcher import Watcher
+from viewer.gui.state.sources.build_notices import units_word
+from viewer.gui.state.sources.problems import problems_of
+from viewer.gui.state.sources.watcher import Watcher
 from viewer.model.kernels.kernel import Kernel
 from viewer.sessions.compiled import Compiled
 from viewer.sessions.options import OpenOptions

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from viewer.gui.state.source import SourceDocument
+from viewer.gui.state.sources.source_document import SourceDocument
 from viewer.model.errors import InputError
 from viewer.model.kernels.configurations import is_labelled
 from viewer.tuning.changes.attempts import Attempt

@@ -24,7 +24,7 @@ from viewer.model.kernels.names import bare_name, spelled_name, template_argumen
 from viewer.sessions.options import OpenOptions
 
 if TYPE_CHECKING:
-    from viewer.gui.state.source import SourceDocument
+    from viewer.gui.state.sources.source_document import SourceDocument
 
 _MOST_FILES = 30
 

@@ -11,17 +11,17 @@ from viewer.compilers.install.offers import MissingCompilerError
 from viewer.compilers.paths import real_path
 from viewer.compilers.request import Build, BuildRequest, Diagnostic
 from viewer.gui.settings import add_recent_file
-from viewer.gui.state.buffer import Buffer
-from viewer.gui.state.buffers import Buffers
-from viewer.gui.state.build_notices import Cures, build_notice, kernels_lacking_arguments, lacks_arguments
-from viewer.gui.state.builder import Builder
-from viewer.gui.state.consent import ConsentKeeper
-from viewer.gui.state.consent_questions import flags_question
 from viewer.gui.state.document import Document
 from viewer.gui.state.installer import Installer
 from viewer.gui.state.notice import Notice
 from viewer.gui.state.rows import RowKey
-from viewer.gui.state.source_options import last_gpu_for, remember_options, remembered_options
+from viewer.gui.state.sources.buffer import Buffer
+from viewer.gui.state.sources.buffers import Buffers
+from viewer.gui.state.sources.build_notices import Cures, build_notice, kernels_lacking_arguments, lacks_arguments
+from viewer.gui.state.sources.builder import Builder
+from viewer.gui.state.sources.consent import ConsentKeeper
+from viewer.gui.state.sources.consent_questions import flags_question
+from viewer.gui.state.sources.remembered_options import last_gpu_for, remember_options, remembered_options
 from viewer.model.build_options import BuildOptions
 from viewer.model.consent import NO_CONSENT
 from viewer.model.errors import InputError, NoDeviceError

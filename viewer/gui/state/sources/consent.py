@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from viewer.compilers.paths import real_path
-from viewer.gui.state.buffers import Buffers
-from viewer.gui.state.python_choice import chosen_python
+from viewer.gui.state.sources.buffers import Buffers
+from viewer.gui.state.sources.python_choice import chosen_python
 from viewer.model.consent import Consent
 from viewer.model.errors import InputError
 from viewer.project.builds.asking import BuildRun

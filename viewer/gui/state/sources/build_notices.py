@@ -9,8 +9,8 @@ from typing import NamedTuple
 from viewer.compilers.arguments import call_of, missing_arguments
 from viewer.compilers.install.offers import Offer
 from viewer.compilers.request import Build
-from viewer.gui.state.consent_questions import build_question, python_question
 from viewer.gui.state.notice import Notice
+from viewer.gui.state.sources.consent_questions import build_question, python_question
 from viewer.model.gpus.device import Device
 from viewer.model.wording import listed, some_of
 from viewer.project.builds.asking import BuildRun

@@ -11,16 +11,25 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from viewer.gui.compare.windows import Comparisons
 from viewer.gui.jobs import Job
 from viewer.gui.pages.kernel_model import Place
-from viewer.gui.recovery import EDITS_SUFFIX, Writer, discard, left_behind, lock_for, new_recovery_path, read_recovery
 from viewer.gui.settings import add_recent_file
 from viewer.gui.state.document import Document
 from viewer.gui.state.library import Library
 from viewer.gui.state.notice import Notice
+from viewer.gui.workspaces.recovery import (
+    EDITS_SUFFIX,
+    Writer,
+    discard,
+    left_behind,
+    lock_for,
+    new_recovery_path,
+    read_recovery,
+)
 from viewer.model.errors import InputError
 
 if TYPE_CHECKING:
-    from viewer.gui.state.source import SourceDocument
-    from viewer.gui.workspaces import Captured, Loaded
+    from viewer.gui.state.sources.source_document import SourceDocument
+    from viewer.gui.workspaces.capturing import Captured
+    from viewer.gui.workspaces.restoring import Loaded
 
 _AUTOSAVE_MS = 500
 
@@ -66,7 +75,7 @@ class Keeper(QObject):
         self.notified.emit(Notice(str(error), "error"))
 
     def _capture(self, folder: Path) -> "Captured":
-        from viewer.gui.workspaces import capture
+        from viewer.gui.workspaces.capturing import capture
 
         return capture(self._library, self._comparisons, *self._shown(), folder)
 
@@ -85,7 +94,7 @@ class Keeper(QObject):
         return True
 
     def open(self, path: Path, is_recovery: bool = False) -> None:
-        from viewer.gui.workspaces import Loaded
+        from viewer.gui.workspaces.restoring import Loaded
         from viewer.sessions.workspaces import read_workspace
 
         job = Job(self)
@@ -96,7 +105,7 @@ class Keeper(QObject):
         job.start(lambda _: Loaded(path, read_recovery if is_recovery else read_workspace))
 
     def _restore(self, is_recovery: bool, loaded: "Loaded") -> None:
-        from viewer.gui.workspaces import restore
+        from viewer.gui.workspaces.restoring import restore
 
         before = self._own_work()
         place, missing = restore(loaded, self._library, self._comparisons)
