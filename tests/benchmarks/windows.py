@@ -40,7 +40,7 @@ def run_until(condition, patience=300):
 def settle(window):
     run_until(lambda: not any(each.busy for each in window.library.documents))
     bench = window.kernel_page.workbench
-    while jobs._running or window.kernel_page.busy or (bench and bench.inspector.busy):
+    while jobs._running or window.kernel_page.tabs.busy or (bench and bench.inspector.busy):
         application().processEvents()
         time.sleep(0.001)
     run_until(lambda: True)

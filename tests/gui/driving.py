@@ -49,7 +49,7 @@ class Driver:
             self.qtbot.wait(1)
 
     def _workers(self):
-        return [*self.documents, self.page, *([self.bench.inspector, self.bench.registers] if self.bench else [])]
+        return [*self.documents, self.page.tabs, *([self.bench.inspector, self.bench.registers] if self.bench else [])]
 
     @property
     def bench(self):

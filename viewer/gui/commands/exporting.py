@@ -1,7 +1,6 @@
 """The main window's exports."""
 
 import shlex
-from typing import TYPE_CHECKING, cast
 
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QWidget
@@ -20,10 +19,8 @@ from viewer.model.comparing.pairing import pair_kernels
 from viewer.sessions.pipeline import arranged
 from viewer.storage.entries import to_entry
 
-if TYPE_CHECKING:
-    from viewer.gui.state.sources.source_document import SourceDocument
-
 _MOST_DETAILED = 12
+_STALE = "These are the numbers of the last good build. The source has changed since."
 
 
 def session_html(document: Document) -> str:
@@ -37,7 +34,7 @@ def session_html(document: Document) -> str:
         for row in rows[:_MOST_DETAILED]
     ]
     cut = f"Curves are shown for the first {_MOST_DETAILED} kernels." if len(rows) > _MOST_DETAILED else ""
-    stale = "These are the numbers of the last good build. The source has changed since." if document.stale else ""
+    stale = _STALE if document.stale else ""
     listing = [(row.label, row.kernel, row.finding) for row in rows]
     # A page has little width to spare.
     device, titles, cells = without_shared_column("Device", *kernel_columns(listing))
@@ -48,7 +45,7 @@ def session_html(document: Document) -> str:
 
 def _changes(document: Document) -> str:
     """Since the project was opened. Empty if there are none."""
-    source = cast("SourceDocument", document) if document.has_source else None
+    source = document.source
     if source is None or source.first is None:
         return ""
     first, now = source.first, source.options.build
@@ -63,7 +60,7 @@ def _changes(document: Document) -> str:
 
 
 def session_markdown(document: Document) -> str:
-    stale = "These are the numbers of the last good build. The source has changed since.\n\n" if document.stale else ""
+    stale = f"{_STALE}\n\n" if document.stale else ""
     listing = [(row.label, row.kernel, row.finding) for row in document.rows.values()]
     return stale + (_changes(document) or markdown_table(*kernel_columns(listing)))
 

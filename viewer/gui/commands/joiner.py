@@ -2,7 +2,7 @@
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QFileDialog, QMenu, QWidget
@@ -52,8 +52,8 @@ class Joiner(QObject):
             self.notified.emit(Notice("First pick the GPU that ran this kernel, in the box at the top right."))
             return
         joined = (
-            (cast("SourceDocument", each), each.rows[key])
-            for each in self._library.documents
+            (each, each.rows[key])
+            for each in self._library.sources
             for key, ran in each.profiled.items()
             if ran == (view.document, view.key) and key in each.rows
         )
@@ -98,21 +98,20 @@ class Joiner(QObject):
 
     def _open(self, view: Shown, path: Path) -> None:
         """A project that is open and builds the file serves, since it may have edits."""
-        sources = (cast("SourceDocument", each) for each in self._library.documents if each.has_source)
         holders = (
             each
-            for each in sources
+            for each in self._library.sources
             if each.path == path or (path.resolve() in each.files and built_row(each, view.real, path))
         )
         options = OpenOptions(devices=(view.real.device,) if view.real.device else ())
-        if source := next(holders, None) or self._library.open(path, options):
-            self._join(view, source, path)
+        if (document := next(holders, None) or self._library.open(path, options)) and document.source:
+            self._join(view, document.source, path)
 
-    def _join(self, view: Shown, source: Document, path: Path | None) -> None:
+    def _join(self, view: Shown, source: "SourceDocument", path: Path | None) -> None:
         if view.real.device and source.options.devices != (view.real.device,):
             source.set_device(view.real.device)
         self._library.wanted.emit(source)
-        self._awaited = cast("SourceDocument", source), view, path
+        self._awaited = source, view, path
         self._show_kernel()
 
     def _show_kernel(self) -> None:

@@ -160,6 +160,10 @@ class KernelList(PlainTable):
             self.select(Place(document, next(iter(keys or rows))))
 
     @property
+    def document(self) -> Document | None:
+        return self.place.document if self.place else None
+
+    @property
     def is_awaiting(self) -> bool:
         return self._awaited is not None
 

@@ -10,9 +10,11 @@ from viewer.gui.plots.step_plot import frame_for, panel_title, read_out
 from viewer.gui.plots.view import StepView
 from viewer.gui.theme import colors
 from viewer.gui.widgets.basics import Label, LineLabel, column, empty_label, restyle, row, tip
+from viewer.gui.widgets.menus import add_action
 from viewer.model.gpus.device import terms
 from viewer.model.gpus.rules import LEAST_TENSOR_COLUMNS, LIMITER_OF
 from viewer.model.kernels.kernel import CPU, Kernel
+from viewer.model.occupancy.curves import axes
 from viewer.model.occupancy.padding import padded_registers
 from viewer.model.occupancy.result import occupancy
 from viewer.model.occupancy.usage import usage
@@ -34,17 +36,31 @@ _MOST_IN_ANY_ROW, _LEAST_WIDTH, _LEAST_HEIGHT = 4, 190, 115
 class PanelRow(QWidget):
     """Side by side, in two rows where that is too narrow or, in a tall and narrow pane, one above the other."""
 
+    moved = Signal(str, int)  # an axis and its new value
+    export_wanted = Signal(object)  # an axis, or None for all
+
     def __init__(self) -> None:
         super().__init__()
+        self.panels: dict[str, Panel] = {}  # by axis, each made when first needed
         self._shown: list[Panel] = []
         self._arranged: object = None
         self._grid = QGridLayout(self)
         self._grid.setContentsMargins(0, 0, 0, 0)
         self._grid.setSizeConstraint(QLayout.SizeConstraint.SetNoConstraint)
 
-    def show_panels(self, panels: list["Panel"]) -> None:
-        self._shown = panels
+    def show_kernel(self, shown: Kernel, real: Kernel, ghost: Kernel | None) -> None:
+        self._shown = [self.panels.get(axis) or self._add(axis) for axis in axes(shown)]
+        for panel in self._shown:
+            panel.show_kernel(shown, real, ghost)
         self._arrange()
+
+    def _add(self, axis: str) -> "Panel":
+        self.panels[axis] = panel = Panel(axis, self)
+        panel.moved.connect(self.moved)
+        panel.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+        add_action(panel, "Export This Panel…", lambda: self.export_wanted.emit(axis))
+        add_action(panel, "Export All Panels…", lambda: self.export_wanted.emit(None))
+        return panel
 
     def minimumSizeHint(self) -> QSize:
         return QSize(200, 190)
@@ -61,7 +77,7 @@ class PanelRow(QWidget):
         if self._arranged == (self._shown, columns):
             return
         self._arranged = self._shown, columns
-        for panel in self.findChildren(Panel):
+        for panel in self.panels.values():
             self._grid.removeWidget(panel)
             panel.setVisible(panel in self._shown)
         for at in range(max(self._grid.columnCount(), columns)):

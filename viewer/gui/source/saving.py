@@ -1,13 +1,16 @@
 """Saving and closing sources without losing anybody's edits."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
-from viewer.gui.state.sources.buffer import Buffer
 from viewer.gui.widgets.saving import message_box, tell
 from viewer.model.errors import InputError
 from viewer.storage.atomic import is_read_only
+
+if TYPE_CHECKING:
+    from viewer.gui.state.sources.buffer import Buffer
 
 _Button = QMessageBox.StandardButton
 
@@ -21,7 +24,7 @@ def _ask(parent: QWidget, text: str, buttons: QMessageBox.StandardButton) -> int
     return answer
 
 
-def save_source(parent: QWidget, buffer: Buffer) -> bool:
+def save_source(parent: QWidget, buffer: "Buffer") -> bool:
     question = f"Another program has changed {buffer.path.name}. Saving replaces those changes with the text here."
     if buffer.would_overwrite() and _ask(parent, question, _Button.Save | _Button.Cancel) != _Button.Save:
         return False
@@ -36,7 +39,7 @@ def save_source(parent: QWidget, buffer: Buffer) -> bool:
     return True
 
 
-def save_source_as(parent: QWidget, buffer: Buffer) -> Path | None:
+def save_source_as(parent: QWidget, buffer: "Buffer") -> Path | None:
     """The other file, if one was written."""
     chosen, _ = QFileDialog.getSaveFileName(parent, "Save Source As", str(buffer.path))
     if not chosen:
@@ -52,7 +55,7 @@ def save_source_as(parent: QWidget, buffer: Buffer) -> Path | None:
     return Path(chosen)
 
 
-def settle_edits(parent: QWidget, buffer: Buffer) -> bool:
+def settle_edits(parent: QWidget, buffer: "Buffer") -> bool:
     """Whether the source may now be closed."""
     answer = _ask(parent, f"{buffer.path.name} has unsaved edits.", _Button.Save | _Button.Discard | _Button.Cancel)
     if answer == _Button.Discard:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import ClassVar, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from PySide6.QtCore import QObject, Signal
 
@@ -23,6 +23,10 @@ from viewer.model.kernels.notes import FROZEN_STALE, FROZEN_WHAT_IF, Note, find_
 from viewer.model.kernels.session import Session
 from viewer.model.occupancy.what_if import with_changes
 from viewer.sessions.options import OpenOptions
+
+if TYPE_CHECKING:
+    from viewer.gui.state.sources.buffer import Buffer
+    from viewer.gui.state.sources.source_document import SourceDocument
 
 _ROWS_WITHOUT_A_JOB = 300
 
@@ -118,6 +122,11 @@ class Document(QObject):
         self._analysing.progressed.connect(self._show_progress)
 
     @property
+    def source(self) -> "SourceDocument | None":
+        """Itself, if it has a source."""
+        return None
+
+    @property
     def notice(self) -> Notice | None:
         return self._notice
 
@@ -136,7 +145,11 @@ class Document(QObject):
 
     @property
     def unsaved(self) -> bool:
-        return False
+        return bool(self.unsaved_buffers)
+
+    @property
+    def unsaved_buffers(self) -> "list[Buffer]":
+        return []
 
     @property
     def is_project(self) -> bool:
@@ -176,7 +189,8 @@ class Document(QObject):
 
     def request(self, kernel: Kernel) -> BuildRequest | None:
         """What this kernel was built from, if there is a source."""
-        return None
+        made = self.build_of(kernel)
+        return made.request if made else None
 
     def neighbours(self) -> Sequence["Document"]:
         """Every open document, this one included."""

@@ -4,6 +4,7 @@ import time
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
 
@@ -21,6 +22,9 @@ from viewer.sessions.options import OpenOptions
 from viewer.sessions.typed_numbers import make_kernel
 from viewer.storage.folders import resource
 
+if TYPE_CHECKING:
+    from viewer.gui.state.sources.source_document import SourceDocument
+
 EXAMPLE_TITLE = "Example (invented numbers)"
 
 
@@ -37,6 +41,10 @@ class Library(QObject):
         super().__init__(parent)
         self.documents: list[Document] = []
         self.changed.connect(self.edited)
+
+    @property
+    def sources(self) -> "list[SourceDocument]":
+        return [each.source for each in self.documents if each.source]
 
     def add(self, document: Document, show: bool = True) -> Document:
         document.setParent(self)
@@ -94,7 +102,7 @@ class Library(QObject):
         """They are compiled for the GPU that the profile ran on."""
         ran_on = tuple(filter(None, (kernel.device for kernel in profile.session.kernels[:1])))
         options = replace(profile.options, devices=profile.options.devices or ran_on)
-        if not any(each.has_source and each.path == path for each in self.documents):
+        if not any(each.path == path for each in self.sources):
             self._open_sources(path, options)
         if in_its_place:
             self.close(profile)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING, cast
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QActionGroup, QGuiApplication, QResizeEvent
@@ -23,9 +22,6 @@ from viewer.model.errors import InputError
 from viewer.tuning.changes.change import defining_file
 from viewer.tuning.changes.values import ValueSpace, split_values
 from viewer.tuning.search.rounds import USUAL_BUDGET, Wishes
-
-if TYPE_CHECKING:
-    from viewer.gui.state.sources.source_document import SourceDocument
 
 _ALLOWANCES = {
     FAST_MATH: "Try fast math, which changes results",
@@ -171,10 +167,10 @@ class SearchView(OutcomeView):
             self.plot.draw(outcome, self.builds, chosen)
 
     def _apply(self) -> None:
-        if self.view and (chosen := self.selected()):
+        if self.view and (source := self.view.document.source) and (chosen := self.selected()):
             self.tuner.stop()
             try:
-                self._applied = Applied(cast("SourceDocument", self.view.document), chosen)
+                self._applied = Applied(source, chosen)
             except InputError as error:
                 self.say(str(error), "bad")
             else:

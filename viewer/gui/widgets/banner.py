@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from typing import cast
 
-from PySide6.QtCore import QEvent, QObject
+from PySide6.QtCore import QEvent, QObject, QTimer
 from PySide6.QtWidgets import QFrame, QLayout, QMainWindow, QProgressBar
 
 from viewer.gui.state.notice import UNKNOWN_SHARE, Notice
 from viewer.gui.widgets.basics import Label, button, clear, restyle, row
 
 _LONGEST, _CORNER_LETTERS = 900, 96
+_MOST_ERRORS, _NOTICE_MS = 4, 8000
 _SIGNS = {"info": "", "warning": "▲  ", "error": "✕  "}
 
 
@@ -45,6 +46,36 @@ class Banner(QFrame):
             clear(self._buttons)
             for text, action in notice.actions:
                 self._buttons.addWidget(button(text, action, self.button_kind))
+
+
+class MessageBanner(Banner):
+    """Its notices can be dismissed. Plain news goes by itself, and errors in a row are listed together."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._errors: list[str] = []
+        self._expiry = QTimer(self, singleShot=True, interval=_NOTICE_MS)
+        self._expiry.timeout.connect(self.dismiss)
+
+    def notify(self, notice: Notice | None) -> None:
+        self._errors = []
+        self._expiry.stop()
+        if notice and notice.level == "info" and not notice.actions and notice.progress is None:
+            self._expiry.start()
+        self.show_notice(notice and notice._replace(actions=(*notice.actions, ("Dismiss", self.dismiss))))
+
+    def dismiss(self) -> None:
+        self.notify(None)
+
+    def show_error(self, message: str) -> None:
+        errors = list(dict.fromkeys((*self._errors, message)))
+        more = [f"… and {len(errors) - _MOST_ERRORS} more."] if len(errors) > _MOST_ERRORS else []
+        self.notify(Notice("\n".join((*errors[:_MOST_ERRORS], *more)), "error"))
+        self._errors = errors
+
+    def clear_errors(self) -> None:
+        if self._errors:
+            self.dismiss()
 
 
 class CornerBanner(Banner):

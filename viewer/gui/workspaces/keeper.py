@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
@@ -27,7 +27,6 @@ from viewer.gui.workspaces.recovery import (
 from viewer.model.errors import InputError
 
 if TYPE_CHECKING:
-    from viewer.gui.state.sources.source_document import SourceDocument
     from viewer.gui.workspaces.capturing import Captured
     from viewer.gui.workspaces.restoring import Loaded
 
@@ -129,8 +128,7 @@ class Keeper(QObject):
     def _own_work(self) -> set[object]:
         """What no file can give back: baselines, comparisons and edits."""
         documents = self._library.documents
-        edited = (cast("SourceDocument", each) for each in documents if each.unsaved)
-        edits = ((buffer.path, buffer.text) for each in edited for buffer in each.buffers.unsaved)
+        edits = ((buffer.path, buffer.text) for each in documents for buffer in each.unsaved_buffers)
         return {*(each for each in documents if each.is_frozen), *self._comparisons.windows, *edits}
 
     def _claim(self) -> None:

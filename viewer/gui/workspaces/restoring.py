@@ -4,7 +4,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import cast
 
 from PySide6.QtCore import QByteArray
 
@@ -80,7 +79,7 @@ def _restored(stored: StoredSession, session: Session, found: Path | None, libra
     edited = [each for each in twins if each.unsaved]
     texts = [each.text for each in stored.buffers] + ([stored.text] if stored.edited_from is not None else [])
     for twin in edited:
-        if set(texts) <= {each.text for each in cast(SourceDocument, twin).buffers}:
+        if twin.source and set(texts) <= {each.text for each in twin.source.buffers}:
             return twin
     for twin in (each for each in twins if each not in edited):
         library.close(twin)

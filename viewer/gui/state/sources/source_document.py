@@ -9,7 +9,7 @@ from PySide6.QtCore import Signal
 
 from viewer.compilers.install.offers import MissingCompilerError
 from viewer.compilers.paths import real_path
-from viewer.compilers.request import Build, BuildRequest, Diagnostic
+from viewer.compilers.request import Build, Diagnostic
 from viewer.gui.settings import add_recent_file
 from viewer.gui.state.document import Document
 from viewer.gui.state.installer import Installer
@@ -17,19 +17,22 @@ from viewer.gui.state.notice import Notice
 from viewer.gui.state.rows import RowKey
 from viewer.gui.state.sources.buffer import Buffer
 from viewer.gui.state.sources.buffers import Buffers
-from viewer.gui.state.sources.build_notices import Cures, build_notice, kernels_lacking_arguments, lacks_arguments
+from viewer.gui.state.sources.build_notices import (
+    BuildNotices,
+    kernels_lacking_arguments,
+    lacks_arguments,
+)
 from viewer.gui.state.sources.builder import Builder
 from viewer.gui.state.sources.consent import ConsentKeeper
-from viewer.gui.state.sources.consent_questions import flags_question
+from viewer.gui.state.sources.early_results import EarlyResults
+from viewer.gui.state.sources.project_files import files_of, watched_files
 from viewer.gui.state.sources.remembered_options import last_gpu_for, remember_options, remembered_options
 from viewer.model.build_options import BuildOptions
 from viewer.model.consent import NO_CONSENT
 from viewer.model.errors import InputError, NoDeviceError
 from viewer.model.gpus.device import Device
-from viewer.model.kernels.kernel import BuildId, Kernel
+from viewer.model.kernels.kernel import Kernel
 from viewer.model.kernels.session import Session
-from viewer.project.builds.asking import BuildRun
-from viewer.project.files.roots import settings_places
 from viewer.project.repair.repairs import Repaired
 from viewer.project.units import is_project_file
 from viewer.readers.source_file import read_source
@@ -67,21 +70,11 @@ class SourceDocument(Document):
         self.consent = ConsentKeeper(self.buffers, options.consent)
         self._lacks_device = not (options.devices or options.build.compiler)
         self._building_text: str | None = None
-        self._early: list[Repaired] = []  # of the build that is running, or that was cut short
-        self._asked_for: str | None = None  # the name of the kernel that it builds first
-        self._renewed: set[BuildId] = set()  # the units that it has left as they were
+        self._early = EarlyResults()  # of the build that is running, or that was cut short
         self._before_early: dict[RowKey, Kernel] | None = None
         self.first: FirstBuild | None = None  # for this GPU
         self._builder, self._installer = Builder(self), Installer(self)
-        self._cures = Cures(
-            self._add_flags,
-            self._installer.install,
-            self.instance_wanted.emit,
-            self._run_python,
-            self.arguments_wanted.emit,
-            self._run_builds,
-            self.recording_wanted.emit,
-        )
+        self._notices = BuildNotices(self, self._installer)
         self.buffers.edited.connect(self._edited)
         self.buffers.status_changed.connect(self.status_changed)
         self.buffers.opened.connect(self._watch)
@@ -108,6 +101,10 @@ class SourceDocument(Document):
         return document
 
     @property
+    def source(self) -> "SourceDocument":
+        return self
+
+    @property
     def buffer(self) -> Buffer | None:
         """That of the file which was opened; a folder has none."""
         return self.buffers.get(self.source_path)
@@ -121,8 +118,8 @@ class SourceDocument(Document):
         return self.buffer.text if self.buffer else None
 
     @property
-    def unsaved(self) -> bool:
-        return bool(self.buffers.unsaved)
+    def unsaved_buffers(self) -> list[Buffer]:
+        return self.buffers.unsaved
 
     @property
     def busy(self) -> bool:
@@ -138,12 +135,7 @@ class SourceDocument(Document):
         return progress and progress._replace(actions=(("Cancel", self._stop),))
 
     def is_old(self, kernel: Kernel) -> bool:
-        is_new = kernel.build_id in self._renewed or any(each.name == kernel.name for each in self._early_kernels)
-        return bool(self._builder.progress and self._is_whole and not is_new)
-
-    @property
-    def _early_kernels(self) -> list[Kernel]:
-        return [kernel for each in self._early for kernel in each.launched]
+        return bool(self._builder.progress and self._is_whole and not self._early.is_up_to_date(kernel))
 
     @property
     def _is_whole(self) -> bool:
@@ -189,10 +181,9 @@ class SourceDocument(Document):
         return any(not (each.request.lacks_consent or lacks_arguments(each)) for each in failed)
 
     def build_of(self, kernel: Kernel | None) -> Build | None:
-        for each in self._early if kernel else ():
-            if any((own.name, own.build_id) == (kernel and (kernel.name, kernel.build_id)) for own in each.launched):
-                return each.build
-        return self.good.build_of(kernel) if self.good and kernel else None
+        if kernel is None:
+            return None
+        return self._early.build_of(kernel) or (self.good.build_of(kernel) if self.good else None)
 
     def source_of(self, kernel: Kernel) -> str | None:
         made, path = self.build_of(kernel), self.file_at(kernel.source_path)
@@ -201,10 +192,6 @@ class SourceDocument(Document):
         return (
             made.source if real_path(path) == real_path(made.request.path) else self.texts.get(kernel.source_path or "")
         )
-
-    def request(self, kernel: Kernel) -> BuildRequest | None:
-        made = self.build_of(kernel)
-        return made.request if made else None
 
     def file_at(self, path: str | None) -> Path | None:
         """For a kernel's `source_path` or `launch_path`."""
@@ -216,12 +203,7 @@ class SourceDocument(Document):
 
     @property
     def files(self) -> list[Path]:
-        """The sources, then the headers and hosts that go with them."""
-        if self.last is None:
-            return []
-        hosts = (self.last.project.root / each.launch_path for each in self.last.session.kernels if each.launch_path)
-        others = sorted({*hosts, *(path for each in self.last.builds for path in each.dependencies)})
-        return list(dict.fromkeys((*(real_path(each.request.path) for each in self.last.builds), *others)))
+        return files_of(self.last) if self.last else []
 
     def load(self) -> None:
         self.consent.check()
@@ -274,14 +256,13 @@ class SourceDocument(Document):
         if self._installer.running:
             return
         if not self.consent.record.flags:
-            self.set_notice(flags_question(self.options.build.extra_flags, self._confirm_flags, self._drop_flags))
+            self.set_notice(self._notices.about_flags())
             return
         self._building_text = self.text
         self.consent.check()
         options = replace(self.options, consent=self.consent.record)
-        self._early, self._renewed = [], set()
         row = self.rows.get(self.on_screen) if self.on_screen and self._is_whole else None
-        self._asked_for = row.kernel.name if row else None
+        self._early = EarlyResults(row.kernel.name if row else None)
         self._builder.start(
             self.source_path, options, self.consent.texts | self.buffers.texts, row and row.kernel, self.session.kernels
         )
@@ -292,26 +273,8 @@ class SourceDocument(Document):
         self._builder.stop()
         self._builder.watch(())
         super().shut_down()
-        self._early = []
+        self._early = EarlyResults()
         self.last = self.good = None  # a project holds the text of every file that was searched
-
-    def _confirm_flags(self) -> None:
-        self.consent.allow_flags()
-        self.rebuild()
-
-    def _run_python(self, paths: Sequence[Path]) -> None:
-        self.consent.give(paths)
-        self.rebuild()
-
-    def _run_builds(self, runs: Sequence[BuildRun]) -> None:
-        self.consent.allow_builds(runs)
-        self.rebuild()
-
-    def _drop_flags(self) -> None:
-        self.set_build_options(extra_flags=())
-
-    def _add_flags(self, flags: Sequence[str]) -> None:
-        self.set_build_options(extra_flags=(*self.options.build.extra_flags, *flags))
 
     def save_project_file(self) -> Path:
         """Moves the options that a team can share into occupancy.toml. Raises InputError."""
@@ -321,24 +284,17 @@ class SourceDocument(Document):
         return path
 
     def _watch(self) -> None:
-        folder = real_path(self.source_path) if self.source_path.is_dir() else real_path(self.source_path).parent
-        settings = [*settings_places(folder), *(self.last.project.settings.paths if self.last else ())]
-        described = self.last.project.build_files if self.last else ()
-        consulted = {path for each in self.last.builds for path in each.consulted} if self.last else ()
-        self._builder.watch([*(each.path for each in self.buffers), *settings, *self.files, *consulted, *described])
+        self._builder.watch([*(each.path for each in self.buffers), *watched_files(self.source_path, self.last)])
 
     def _partly_built(self, partly: Compiled) -> None:
         """Kernels appear as they come, but a rebuild replaces them only when it is whole."""
         self._lacks_device = False
         if self.good and self._is_whole:
-            before = {each.build.request.identity: each.launched for each in self.good.units}
-            same = (each for each in partly.units if before.get(each.build.request.identity) == each.launched)
-            self._renewed = {each.build.request.identity for each in same}
+            self._early.note_unchanged(self.good, partly)
         elif partly.session.kernels and not self.is_restored:
             self.good = partly
-            self.set_session(
-                with_early_kernels(partly.session, [each for each in self._early_kernels if not partly.build_of(each)])
-            )
+            ahead = [each for each in self._early.kernels if not partly.build_of(each)]
+            self.set_session(with_early_kernels(partly.session, ahead))
 
     @property
     def _last_whole_kernels(self) -> dict[RowKey, Kernel]:
@@ -351,8 +307,8 @@ class SourceDocument(Document):
             return  # its launches would go from known to assumed, and back
         self.previous = self._before_early = self._last_whole_kernels
         self._lacks_device, self.stale = False, False
-        self._early.append(unit)
-        self.set_session(with_early_kernels(self.session, unit.launched, self._asked_for))
+        self._early.units.append(unit)
+        self.set_session(with_early_kernels(self.session, unit.launched, self._early.asked_for))
 
     def _stop(self) -> None:
         self._builder.stop()
@@ -362,19 +318,15 @@ class SourceDocument(Document):
         self.changed.emit()
 
     def _built(self, compiled: Compiled) -> None:
-        good, self.last, self._lacks_device, self._early = self.good, compiled, False, []
+        good = self.good
+        self.last, self._lacks_device, self._early = compiled, False, EarlyResults()
         self._watch()
         if not self.consent.note_build(compiled):
             self.rebuild()
             return
-        notice = build_notice(compiled, self._cures, self.consent.changed)
-        worked = {each.request.identity for each in good.builds if each.kernels} if good else set()
-        has_lost_a_kernel = good is not None and len(compiled.left_out) > len(good.left_out)
+        notice = self._notices.about_build(compiled)
         # Halfway through an edit, the file's kernels must not drop out from under the user.
-        if not compiled.is_usable or (
-            self.unsaved
-            and (has_lost_a_kernel or any(each.build.request.identity in worked for each in compiled.failed))
-        ):
+        if not compiled.is_usable or (self.unsaved and good and _has_lost_kernels(good, compiled)):
             self._show_failure(notice)
             return
         if good is None or (self.snapshot, good.session.kernels) != (self._building_text, compiled.session.kernels):
@@ -405,3 +357,8 @@ class SourceDocument(Document):
         self.set_notice(notice)
         self.changed.emit()
         self.build_changed.emit()
+
+
+def _has_lost_kernels(before: Compiled, now: Compiled) -> bool:
+    worked = {each.request.identity for each in before.builds if each.kernels}
+    return len(now.left_out) > len(before.left_out) or any(each.build.request.identity in worked for each in now.failed)
