@@ -205,5 +205,6 @@ def test_no_result_of_a_rebuild_moves_the_editor(user, tmp_path):
         user.settle()
         user.qtbot.wait(20)
         assert (editor.mapToGlobal(QPoint()).y(), chip in user.chips) == (top, True)
+        assert (facts.chips[0].width() < facts.chips[0].sizeHint().width()) == (chip == "Scratch")
         assert all(facts.rect().contains(each.geometry()) for each in facts.parts if each.isVisible())
-    assert "error" in user.notice or "broken" in user.notice
+    assert "broken" in user.notice

@@ -1,6 +1,7 @@
 """From a profile's kernel to its source, and back."""
 
 import pytest
+from PySide6.QtCore import QEvent, QTimer
 from PySide6.QtWidgets import QApplication, QFileDialog
 
 from tests.gui.driving import LEFT, NO_KEYS, SOURCE, written
@@ -100,3 +101,15 @@ def test_a_launch_of_the_assumed_size_is_taken_with_its_lds(user, asked, tmp_pat
     user.drop(written(tmp_path / "run.csv", f"{HEAD}k,MI300X,2,32768,256,1,2000,9000,"))
     open_source(user)
     assert user.verdict == "8 of 32 waves per CU (25 %) · limited by LDS"
+
+
+def test_a_source_can_be_closed_before_it_has_built(user, asked, tmp_path):
+    project(tmp_path, {"code/m.cl": SOURCE})
+    user.drop(written(tmp_path / "run.csv", PROFILE))
+    library = user.window.library
+    library.wanted.connect(lambda each: each.has_source and QTimer.singleShot(0, lambda: library.close(each)))
+    open_source(user)
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    user.menu("New Calculator")
+    user.settle()
+    assert [each.title for each in user.documents] == ["run.csv", "Calculator"]

@@ -93,6 +93,22 @@ def test_a_sweep_marks_the_cap_that_gains_without_spills(user, tmp_path):
     assert "amdgpu_num_vgpr(128)" in QGuiApplication.clipboard().text()
 
 
+def test_results_go_when_a_header_changes_though_the_numbers_stay(user, tmp_path):
+    header = "#define STEP {}\n"
+    user.open_source(project(tmp_path, {"k.h": header.format(1), "k.cl": f'#include "k.h"\n{SOURCE}'}))
+    search = user.page.show_tab("Tune").search
+    search.budgets.checkedAction().setData(1)
+    user.press("Search")
+    user.settle()
+    sweep = choose(user, "Sweep values").sweep
+    user.enter(sweep.values, "COUNT=1024")
+    assert search.builds and sweep.points
+    project(tmp_path, {"k.h": header.format(2)})
+    user.menu("Reload")
+    user.settle()
+    assert (search.builds, sweep.points) == ([], {})
+
+
 def test_a_sweep_over_a_define_takes_times_from_an_open_profile_and_opens_in_a_comparison(user, tmp_path):
     source = user.open_source(written(tmp_path / "mirror.cl", SOURCE))
     (built,) = source.session.kernels
@@ -233,7 +249,7 @@ def test_a_kernel_stays_itself_through_new_tile_sizes(user, tmp_path):
     user.qtbot.wait(20)
     user.press("Plot")
     user.qtbot.wait(20)
-    assert (user.window.width(), view.plot.visibleRegion().boundingRect().size()) == (1280, view.plot.size())
+    assert (user.window.width(), view.plot.viewport().visibleRegion().boundingRect().size()) == (1280, view.plot.size())
     assert view.table.viewport().height() >= 3 * view.table.rowHeight(0)
     view.plot.chosen.emit(1)
     user.press("Apply")

@@ -1,5 +1,7 @@
 """A source beside its assembly, with real compilers and real keys and clicks."""
 
+from pathlib import Path
+
 import pytest
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtWidgets import QApplication
@@ -7,8 +9,11 @@ from PySide6.QtWidgets import QApplication
 from tests.gui.driving import CONTROL, LEFT, NO_KEYS, SOURCE, TABLE, written
 from tests.project.projects import project
 from tests.tuning.sources import TWO_KERNELS
+from viewer.gui.source.editor import CodeEditor
 from viewer.gui.source.problems_tab import ProblemsTab
+from viewer.gui.state.sources.buffer import plain_document
 from viewer.gui.theme import LIGHT
+from viewer.languages.recognition import lexer_for
 
 Key = Qt.Key
 
@@ -128,6 +133,14 @@ def test_lines_are_indented_and_commented_together(user, bench):
     assert bench.editor.toPlainText().startswith("// #ifndef COUNT\n// #define")
     key(user, Key.Key_Slash, CONTROL)
     assert bench.editor.toPlainText() == SOURCE
+
+
+def test_python_is_commented_out_in_its_own_way(user):
+    editor = CodeEditor("Source")
+    editor.show_document(plain_document(editor), lexer_for(Path("k.py")))
+    editor.setPlainText("x = 1")
+    user.qtbot.keyClick(editor, Key.Key_Slash, CONTROL)
+    assert editor.toPlainText() == "# x = 1"
 
 
 def colour_of(editor, line):

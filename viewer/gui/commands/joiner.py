@@ -40,6 +40,11 @@ class Joiner(QObject):
         self._job.done.connect(lambda found: self._choose_file(*found))
         self._job.failed.connect(lambda error: self.notified.emit(Notice(str(error), "error")))
         library.changed.connect(self._show_kernel, Qt.ConnectionType.QueuedConnection)
+        library.closing.connect(self._forget)
+
+    def _forget(self, document: Document) -> None:
+        if self._awaited and self._awaited[0] is document:
+            self._awaited = None
 
     def is_possible(self) -> bool:
         view = self._page.view

@@ -196,7 +196,10 @@ class CodeEditor(QPlainTextEdit):
         elif key in (Qt.Key.Key_Tab, Qt.Key.Key_Backtab) and spans_lines:
             self._change_lines(_INDENT, add=key == Qt.Key.Key_Tab)
         elif key == Qt.Key.Key_Slash and event.modifiers() & Qt.KeyboardModifier.ControlModifier:
-            self._change_lines("// ", add=not all(each.text().startswith("//") for each in self._selected_blocks()))
+            sign = "#" if self._highlighter and not self._highlighter.is_comment("// words") else "//"
+            self._change_lines(
+                f"{sign} ", add=not all(each.text().startswith(sign) for each in self._selected_blocks())
+            )
         elif key == Qt.Key.Key_Backtab:
             self.window().focusPreviousChild()  # Tab indents, so this is the way out
         else:

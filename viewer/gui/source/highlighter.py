@@ -49,6 +49,10 @@ class Highlighter:
         self._scanned: object = None
         self._edges: list[int] = []  # the lines after which a comment is open, and closed, in turn
 
+    def is_comment(self, line: str) -> bool:
+        kind, _ = next(self._lexer.get_tokens(line))
+        return is_token_subtype(kind, Comment)
+
     def colour(self, document: QTextDocument, blocks: Iterable[QTextBlock], inactive: Collection[int]) -> None:
         if self._scanned != (state := (document.revision(), document.characterCount())):
             self._scanned, text = state, document.toPlainText()[:_LONGEST_SCAN]

@@ -62,7 +62,8 @@ class OutcomeView(QWidget):
         if is_another_project:
             self._recall_command()
         if made := self.made:
-            self.tuner.turn_to((view.real, made.source, tuple(made.request.buffers.items()), view.document.options))
+            texts = (made.source, *made.request.buffers.items(), *view.document.texts.items())
+            self.tuner.turn_to((view.real, texts, view.document.options))
         self.draw()
 
     def showEvent(self, event: QShowEvent) -> None:

@@ -77,7 +77,7 @@ class SweepView(QWidget):
     def show_kernel(self, view: Shown) -> None:
         self._view = view
         # Results for other text or options would be mistaken for this build's.
-        if self._snapshot != (snapshot := (view.document.snapshot, view.document.options)):
+        if self._snapshot != (snapshot := (view.document.texts, view.document.options)):
             self._snapshot, self._finished = snapshot, {}
             self._kernel = None
         if self._kernel != view.real:
