@@ -60,10 +60,8 @@ class KernelsWindow(SideWindow):
         super().__init__("Differences", 1400, 800)
         self.members = list(members[:MOST_MEMBERS])
         self._drawn: object = None
-        self.layout_box, self.scale_box = (
-            _choice("View", "Columns", "Overlaid"),
-            _choice("Vertical axis", "Waves", "Percent"),
-        )
+        self.layout_box = _choice("View", "Columns", "Overlaid")
+        self.scale_box = _choice("Vertical axis", "Waves", "Percent")
         self.baseline_box = _choice("Baseline", *map(letter, range(len(self.members))))
         self.scale_box.setCurrentIndex(len({m.kernel.device.wave_slots for m in self.members if m.kernel.device}) > 1)
         self.headline = Label(scale=1.05, wrap=True)
@@ -74,13 +72,12 @@ class KernelsWindow(SideWindow):
         plots.setWidgetResizable(True)
         plots.setWidget(self.grid)
         self.tabs = QTabWidget()
+        self.tabs.addTab(holder(column(plots, margin=6)), "Curves")
         self.tabs.addTab(holder(column(self.diffs.source, margin=4)), "Source diff")
         self.tabs.addTab(
             holder(column(self.diffs.summary, self.diffs.assembly, margin=6, grow=self.diffs.assembly)), "Assembly diff"
         )
         self.tabs.addTab(scrolled(column(self.notes, STRETCH, margin=12)), "Notes")
-        self.tabs.insertTab(0, holder(column(plots, margin=6)), "Curves")
-        self.tabs.setCurrentIndex(0)
         self._splitter = splitter = QSplitter()
         splitter.addWidget(card(column(self.table, margin=4)))
         splitter.addWidget(self.tabs)

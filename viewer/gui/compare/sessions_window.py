@@ -37,11 +37,8 @@ class SessionsWindow(SideWindow):
         self.pairs: list[Pair] = []
         self._listed: list[Pair] = []
         self._labels: Labels = {}
-        self.sides, self.summary, self.hint = (
-            LineLabel(bold=True, scale=1.1),
-            LineLabel(bold=True, scale=1.5),
-            Label(tone="muted", wrap=True),
-        )
+        self.sides, self.summary = LineLabel(bold=True, scale=1.1), LineLabel(bold=True, scale=1.5)
+        self.hint = Label(tone="muted", wrap=True)
         self.show_unchanged = QCheckBox("Show unchanged")
         self.swap = button("Swap before and after", self._swap)
         self.open_pair = button("Open pair", self._open_pair, "primary")

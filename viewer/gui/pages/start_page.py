@@ -23,10 +23,8 @@ _MOST_RECENT = 6
 
 
 def example_kernels() -> list[dict[str, Any]]:
-    examples: list[dict[str, Any]] = tomllib.loads(resource("examples", "kernels", "index.toml").read_text("utf-8"))[
-        "example"
-    ]
-    return examples
+    index = tomllib.loads(resource("examples", "kernels", "index.toml").read_text("utf-8"))
+    return list(index["example"])
 
 
 def open_example_kernel(library: Library, example: dict[str, Any]) -> None:

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QComboBox, QGridLayout, QLineEdit, QWidget
 from viewer.compilers.arguments import call_of, examples_for, missing_arguments
 from viewer.compilers.request import Build, BuildRequest
 from viewer.gui.state.sources.source_document import SourceDocument
-from viewer.gui.widgets.basics import STRETCH, Label, button, clear, column, line_edit, restyle, row, scrolled, tip
+from viewer.gui.widgets.basics import STRETCH, Label, button, clear, column, line_edit, row, scrolled, tip
 from viewer.languages.base import Argument, Call, Origin
 from viewer.model.errors import InputError
 from viewer.model.kernels.configurations import parse_argument
@@ -95,8 +95,7 @@ class ArgumentsTab(QWidget):
         self._say(f"The grey values are only examples. {text}" if missing else text)
 
     def _say(self, text: str, tone: str = "muted") -> None:
-        self.message.setText(text)
-        restyle(self.message, "tone", tone)
+        self.message.say(text, tone)
         if tone != "muted":
             self._area.ensureWidgetVisible(self.message)
 
@@ -117,9 +116,8 @@ class ArgumentsTab(QWidget):
         }[argument.origin]
         if argument.value is None:
             word, tone, explanation = "needed", "limiting", "No launch in the file states it."
-        origin.setText(word)
+        origin.say(word, tone)
         origin.setToolTip(tip(explanation))
-        restyle(origin, "tone", tone)
 
     def _make_fields(self) -> None:
         clear(self._grid)

@@ -4,12 +4,13 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 
-from PySide6.QtCore import QEvent, QObject, Qt
-from PySide6.QtGui import QKeyEvent, QKeySequence
+from PySide6.QtCore import QEvent, QObject
+from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QWidget
 
 from viewer.gui.source.assembly_view import AssemblyView
 from viewer.gui.widgets.basics import Label, button, line_edit, row
+from viewer.gui.widgets.keys import KeyActions, take_key
 
 
 class AssemblyFinder(QWidget):
@@ -32,20 +33,14 @@ class AssemblyFinder(QWidget):
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         """These keys come before the menus'."""
-        if not isinstance(event, QKeyEvent) or event.type() == QEvent.Type.KeyRelease:
-            return False
-        keys = QKeySequence(event.keyCombination())
-        actions = (
-            (event.matches(QKeySequence.StandardKey.Find), self.start),
-            (keys == QKeySequence("F3"), self.step),
-            (keys in (QKeySequence("Shift+F3"), QKeySequence("Shift+Return")), lambda: self.step(-1)),
-            (event.key() == Qt.Key.Key_Escape and self.isVisible(), self.dismiss),
-        )
-        action = next((action for applies, action in actions if applies), None)
-        if action and event.type() == QEvent.Type.KeyPress:
-            action()
-        event.setAccepted(bool(action) or event.isAccepted())
-        return action is not None
+        actions: KeyActions = {
+            QKeySequence.StandardKey.Find: self.start,
+            "F3": self.step,
+            "Shift+F3": lambda: self.step(-1),
+            "Shift+Return": lambda: self.step(-1),
+            "Esc": self.dismiss if self.isVisible() else None,
+        }
+        return take_key(event, actions)
 
     def start(self) -> None:
         """In the listing that has the focus, or else the first."""

@@ -1,11 +1,12 @@
 """Find, replace and go to line, on the usual keys."""
 
-from PySide6.QtCore import QEvent, QObject, Qt
-from PySide6.QtGui import QKeyEvent, QKeySequence, QTextCursor, QTextDocument
+from PySide6.QtCore import QEvent, QObject
+from PySide6.QtGui import QKeySequence, QTextCursor, QTextDocument
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from viewer.gui.source.editor import CodeEditor
 from viewer.gui.widgets.basics import Label, button, holder, line_edit, row
+from viewer.gui.widgets.keys import KeyActions, take_key
 
 _MOST_MARKED = 500
 _Standard = QKeySequence.StandardKey
@@ -40,25 +41,18 @@ class FindBar(QWidget):
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         """While the editor has the focus, these keys come before the menus'."""
-        if not isinstance(event, QKeyEvent) or event.type() == QEvent.Type.KeyRelease:
-            return False
-        keys = QKeySequence(event.keyCombination())
-        actions = (
-            (event.matches(_Standard.Find), self.start_finding),
-            (keys == QKeySequence("Ctrl+H") or event.matches(_Standard.Replace), self.start_replacing),
-            (keys in (QKeySequence("Ctrl+G"), QKeySequence("Ctrl+L")), self.start_going),
-            (keys == QKeySequence("F3"), self.step),
-            (
-                keys == QKeySequence("Shift+F3") or (keys == QKeySequence("Shift+Return") and watched is self.text),
-                lambda: self.step(-1),
-            ),
-            (event.key() == Qt.Key.Key_Escape and self.isVisible(), self.dismiss),
-        )
-        action = next((action for applies, action in actions if applies), None)
-        if action and event.type() == QEvent.Type.KeyPress:
-            action()
-        event.setAccepted(bool(action) or event.isAccepted())
-        return action is not None
+        actions: KeyActions = {
+            _Standard.Find: self.start_finding,
+            _Standard.Replace: self.start_replacing,
+            "Ctrl+H": self.start_replacing,
+            "Ctrl+G": self.start_going,
+            "Ctrl+L": self.start_going,
+            "F3": self.step,
+            "Shift+F3": lambda: self.step(-1),
+            "Shift+Return": (lambda: self.step(-1)) if watched is self.text else None,
+            "Esc": self.dismiss if self.isVisible() else None,
+        }
+        return take_key(event, actions)
 
     def _open(self, field: QWidget, *parts: QWidget) -> None:
         for each in (self._finding, self._replacing, self.line):

@@ -73,13 +73,8 @@ class Panes(QMainWindow):
     ) -> None:
         super().__init__()
         self.setWindowFlags(Qt.WindowType.Widget)
-        self.all = self.assembly, self.registers, self.panels, self.details, self.options = (
-            assembly,
-            registers,
-            panels,
-            details,
-            options,
-        )
+        self.all = (assembly, registers, panels, details, options)
+        self.assembly, self.registers, self.panels, self.details, self.options = self.all
         self.setDockOptions(QMainWindow.DockOption.AllowNestedDocks | QMainWindow.DockOption.AllowTabbedDocks)
         self.setCentralWidget(center)
         self.setCorner(Qt.Corner.BottomRightCorner, _Area.RightDockWidgetArea)

@@ -21,7 +21,6 @@ from viewer.gui.source.zoom import zoom
 from viewer.gui.state.sources.inspector import Inspector
 from viewer.gui.state.sources.source_document import SourceDocument
 from viewer.gui.widgets.basics import card, column, empty_label, holder, scrolled
-from viewer.model.errors import InputError
 from viewer.model.kernels.kernel import Kernel
 from viewer.model.wording import counted
 
@@ -69,7 +68,7 @@ class Workbench(QWidget):
         self.registers.held_chosen.connect(self._show_held)
         self.inspector.measured.connect(self._show_pressure)
         self.inspector.waited.connect(lambda seconds: self._say(f"Listing the code… {seconds} s"))
-        self.inspector.failed.connect(self._show_failure)
+        self.inspector.failed.connect(lambda error: self._show_nothing(str(error)))
         self.inspector.branches_found.connect(self.editor.dim)
         for pane in (self.panes.assembly, self.panes.registers):
             pane.toggleViewAction().triggered.connect(self._inspect)
@@ -181,9 +180,6 @@ class Workbench(QWidget):
         self.editor.show_heat({})
         self.registers.show_message(text)
         self.panes.assembly.note.set_line("")
-
-    def _show_failure(self, error: InputError) -> None:
-        self._show_nothing(str(error))
 
     def _show_pressure(self, pressure: "Pressure") -> None:
         if self.pressure:

@@ -58,9 +58,8 @@ def make_rows(
     for index, kernel in enumerate(kernels):
         if control and index % 500 == 0:
             control.progress(index / len(kernels))
-        name = (
-            first_names.get(kernel.name) or split_label(kernel.name)[0]
-        )  # a configuration stays selected while it is edited
+        # Without its label, a configuration stays selected while it is edited.
+        name = first_names.get(kernel.name) or split_label(kernel.name)[0]
         key, result = (name, seen[name]), occupancy(kernel)
         seen[name] += 1
         limiter = limiter_cell(kernel, result)

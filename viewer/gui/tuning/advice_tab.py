@@ -9,7 +9,7 @@ from viewer.gui.jobs import Control, Job
 from viewer.gui.pages.waits_line import advised
 from viewer.gui.state.document import Shown
 from viewer.gui.tuning.common import buildable, snippet_row
-from viewer.gui.widgets.basics import STRETCH, Label, button, clear, column, holder, restyle, row, scrolled
+from viewer.gui.widgets.basics import STRETCH, Label, button, clear, column, holder, row, scrolled
 from viewer.languages import language_of
 from viewer.model.advice import Advice, advice
 from viewer.model.advice.change import Change
@@ -70,8 +70,7 @@ class AdviceItem(QWidget):
 
     def _say(self, text: str, tone: str, built: Kernel | None = None) -> None:
         self._built = built
-        self.outcome.setText(text)
-        restyle(self.outcome, "tone", tone)
+        self.outcome.say(text, tone)
         self.compare.setVisible(built is not None)
         self._result.show()
 

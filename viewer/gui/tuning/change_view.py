@@ -36,9 +36,8 @@ class ChangeView(QTextBrowser):
         sentences, patch = self._shown
         scheme, family = colors(), fixed_font().family()
         parts = [f"<p style='margin:0 0 4px'>{html.escape(each)}</p>" for each in sentences]
-        for line in (
-            each.removeprefix("# ") for each in patch.splitlines()
-        ):  # a binary patch has its change in comments
+        # A binary patch has its change in comments.
+        for line in (each.removeprefix("# ") for each in patch.splitlines()):
             if line.startswith("+++ b/"):
                 parts.append(f"<p style='margin:2px 0; color:{scheme.muted}'>{html.escape(line[6:])}</p>")
             elif line.startswith(("+", "-")) and not line.startswith("--- a/"):

@@ -16,7 +16,7 @@ from viewer.gui.settings import file_key, remember, remembered_text
 from viewer.gui.state.document import Shown
 from viewer.gui.state.sources.tuner import Tuner
 from viewer.gui.tuning.common import buildable
-from viewer.gui.widgets.basics import Label, button, holder, line_edit, restyle, row
+from viewer.gui.widgets.basics import Label, button, holder, line_edit, row
 from viewer.gui.widgets.saving import ask_save_path, tell
 from viewer.gui.widgets.tables import NamedRows, TextCell
 from viewer.model.errors import InputError
@@ -107,13 +107,9 @@ class OutcomeView(QWidget):
                 write_atomically(path, script.encode())
                 self.command.setText(_python_command(path))
                 self._remember_command()
-                self.say(f"Wrote {path.name}. Set its sizes and arguments to real ones, then press Time.")
+                self.message.say(f"Wrote {path.name}. Set its sizes and arguments to real ones, then press Time.")
         except InputError as error:
             tell(self, str(error))
-
-    def say(self, text: str, tone: str = "muted") -> None:
-        self.message.setText(text)
-        restyle(self.message, "tone", tone)
 
     def draw(self) -> None:
         outcome, chosen = self.tuner.outcome, self.selected()
@@ -133,11 +129,13 @@ class OutcomeView(QWidget):
             position, self._best = next(picked, len(outcome.builds) - 1), outcome.builds[-1]
             self.table.selectRow(position)
         if self.tuner.error:
-            self.say(self.tuner.error, "bad")
+            self.message.say(self.tuner.error, "bad")
         elif self.tuner.running:
-            self.say(self.tuner.progress)
+            self.message.say(self.tuner.progress)
         else:
-            self.say(" ".join(outcome.conclusions()) if outcome else self.invitation, "" if outcome else "muted")
+            self.message.say(
+                " ".join(outcome.conclusions()) if outcome else self.invitation, "" if outcome else "muted"
+            )
         self.enable_buttons()
 
     def selected(self) -> Attempt | None:

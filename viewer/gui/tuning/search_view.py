@@ -128,7 +128,7 @@ class SearchView(OutcomeView):
 
     def start(self) -> None:
         if not (self.view and (made := self.made)):
-            self.say("The source has to build first.")
+            self.message.say("The source has to build first.")
             return
         document, self._applied = self.view.document, None
         neighbours = [each.kernel for each in document.rows.values() if document.build_of(each.kernel) is made]
@@ -149,7 +149,7 @@ class SearchView(OutcomeView):
             self.room_changed.emit()
         self.timing_row.setVisible(bool(self.builds))
         if self._applied and self._applied.can_undo:
-            self.say(f"Applied: {self._applied.label}. No file has been saved.", "")
+            self.message.say(f"Applied: {self._applied.label}. No file has been saved.", "")
 
     def enable_buttons(self) -> None:
         super().enable_buttons()
@@ -172,7 +172,7 @@ class SearchView(OutcomeView):
             try:
                 self._applied = Applied(source, chosen)
             except InputError as error:
-                self.say(str(error), "bad")
+                self.message.say(str(error), "bad")
             else:
                 self.draw()
 

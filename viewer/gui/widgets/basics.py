@@ -63,6 +63,10 @@ class Label(QLabel):
         font.setPointSizeF(QFont().pointSizeF() * scale)
         self.setFont(font)
 
+    def say(self, text: str, tone: str = "muted") -> None:
+        self.setText(text)
+        restyle(self, "tone", tone)
+
     def show_text(self, text: str, explanation: str = "") -> None:
         """Hidden while there is nothing to say."""
         self.setText(text)

@@ -4,11 +4,12 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
-from PySide6.QtGui import QAction, QColor, QFont, QResizeEvent
+from PySide6.QtGui import QColor, QFont, QResizeEvent
 from PySide6.QtWidgets import QAbstractItemView, QTableView
 
 from viewer.gui.theme import colors
 from viewer.gui.widgets.basics import tip
+from viewer.gui.widgets.menus import add_action
 from viewer.gui.widgets.saving import save_csv
 
 Index = QModelIndex | QPersistentModelIndex
@@ -98,9 +99,7 @@ class PlainTable(QTableView):
         self.horizontalHeader().setHighlightSections(False)
         self.horizontalHeader().setResizeContentsPrecision(30)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
-        export = QAction("Export Table as CSV…", self)
-        export.triggered.connect(self.export)
-        self.addAction(export)
+        add_action(self, "Export Table as CSV…", self.export)
 
     def export(self) -> None:
         save_csv(self, self.accessibleName(), self.text_rows)

@@ -82,12 +82,8 @@ class ConsentKeeper:
             self._vouched |= {path for path in now if _changed_after(path, since)}
 
     def _end(self, changed: list[Path]) -> None:
-        self.changed, self._given, self._seen, self._vouched = (
-            changed,
-            Consent(flags=self._given.flags, builds=self._given.builds),
-            {},
-            set(),
-        )
+        self.changed, self._seen, self._vouched = changed, {}, set()
+        self._given = Consent(flags=self._given.flags, builds=self._given.builds)
 
     @property
     def texts(self) -> dict[Path, str]:

@@ -30,10 +30,8 @@ class Inspector(QObject):
         self._file: tuple[Build, Path] | None = None
         self._seconds = 0
         self._measuring, self._preprocessing = Job(self), Job(self)
-        self._delay, self._clock = (
-            QTimer(self, singleShot=True, interval=_PANELS_FIRST_MS),
-            QTimer(self, interval=_TICK_MS),
-        )
+        self._delay = QTimer(self, singleShot=True, interval=_PANELS_FIRST_MS)
+        self._clock = QTimer(self, interval=_TICK_MS)
         self._litter: list[object] = []
         self._sweeper = QTimer(self, interval=_PANELS_FIRST_MS)
         self._sweeper.timeout.connect(self._sweep)
