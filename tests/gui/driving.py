@@ -49,7 +49,7 @@ class Driver:
             self.qtbot.wait(1)
 
     def _workers(self):
-        return [*self.documents, self.page, *([self.bench.inspector, self.bench.registers] if self.bench else [])]
+        return [*self.documents, self.page.tabs, *([self.bench.inspector, self.bench.registers] if self.bench else [])]
 
     @property
     def bench(self):
@@ -130,7 +130,7 @@ class Driver:
 
     @property
     def chips(self):
-        return " | ".join(chip.text() for chip in self.page.headline.chips if chip.isVisible())
+        return " | ".join(chip.text() for chip in self.page.headline.facts.chips if chip.isVisible())
 
     @property
     def limiting(self):

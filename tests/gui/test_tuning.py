@@ -12,7 +12,7 @@ from tests.project.projects import project
 from tests.reference import shared
 from tests.tuning.search.test_values import TILED
 from tests.tuning.sources import EXAMPLES
-from viewer.gui.exporting import session_markdown
+from viewer.gui.commands.exporting import session_markdown
 
 # On gfx906 this needs more than 84 VGPRs, so a cap is the way up.
 WIDE = """__kernel void wide(__global float *data, int steps)
@@ -91,6 +91,22 @@ def test_a_sweep_marks_the_cap_that_gains_without_spills(user, tmp_path):
     tab.table.selectRow(1)
     user.press("Copy attribute")
     assert "amdgpu_num_vgpr(128)" in QGuiApplication.clipboard().text()
+
+
+def test_results_go_when_a_header_changes_though_the_numbers_stay(user, tmp_path):
+    header = "#define STEP {}\n"
+    user.open_source(project(tmp_path, {"k.h": header.format(1), "k.cl": f'#include "k.h"\n{SOURCE}'}))
+    search = user.page.show_tab("Tune").search
+    search.budgets.checkedAction().setData(1)
+    user.press("Search")
+    user.settle()
+    sweep = choose(user, "Sweep values").sweep
+    user.enter(sweep.values, "COUNT=1024")
+    assert search.builds and sweep.points
+    project(tmp_path, {"k.h": header.format(2)})
+    user.menu("Reload")
+    user.settle()
+    assert (search.builds, sweep.points) == ([], {})
 
 
 def test_a_sweep_over_a_define_takes_times_from_an_open_profile_and_opens_in_a_comparison(user, tmp_path):
@@ -230,6 +246,10 @@ def test_a_kernel_stays_itself_through_new_tile_sizes(user, tmp_path):
     user.enter(view.where, "TALL <= 64")
     assert [row[0] for row in view.table.text_rows()[1:3]] == ["unchanged", "TALL=32, WIDE=8"]
     assert len(view.plot.points.data) == len(view.builds) > 2
+    user.qtbot.wait(20)
+    user.press("Plot")
+    user.qtbot.wait(20)
+    assert (user.window.width(), view.plot.viewport().visibleRegion().boundingRect().size()) == (1280, view.plot.size())
     assert view.table.viewport().height() >= 3 * view.table.rowHeight(0)
     view.plot.chosen.emit(1)
     user.press("Apply")

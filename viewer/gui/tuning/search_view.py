@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING, cast
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QActionGroup, QGuiApplication, QResizeEvent
@@ -12,8 +11,8 @@ from viewer.compilers.inputs.source_text import source_text
 from viewer.compilers.locating import relative_to
 from viewer.compilers.settings import FAST_MATH, RESTRICT
 from viewer.gui.compare.members import Member
-from viewer.gui.state.applying import Applied
 from viewer.gui.state.document import Shown
+from viewer.gui.state.sources.applying import Applied
 from viewer.gui.tuning.builds_plot import BuildsPlot
 from viewer.gui.tuning.change_view import ChangeView
 from viewer.gui.tuning.outcome_view import OutcomeView
@@ -23,9 +22,6 @@ from viewer.model.errors import InputError
 from viewer.tuning.changes.change import defining_file
 from viewer.tuning.changes.values import ValueSpace, split_values
 from viewer.tuning.search.rounds import USUAL_BUDGET, Wishes
-
-if TYPE_CHECKING:
-    from viewer.gui.state.source import SourceDocument
 
 _ALLOWANCES = {
     FAST_MATH: "Try fast math, which changes results",
@@ -79,16 +75,18 @@ class SearchView(OutcomeView):
         self.controls = holder(row(self.run, self.stop, self.values, self.constants, more, spacing=8, grow=self.values))
         self.change = ChangeView()
         self.plot.setFixedWidth(self.fontMetrics().horizontalAdvance("0") * 30)
-        self._results = holder(row(self.table, self.plot, spacing=6, grow=self.table))
-        self._notes = scrolled(column(self.message, self.change, STRETCH, spacing=4))
-        self._notes.setFrameShape(self._notes.Shape.NoFrame)
-        layout = column(self.where, self._results, self._notes, row(self.timing_row, STRETCH, *actions), spacing=6)
-        for part, share in ((self._results, 5), (self._notes, 3)):
+        self.show_plot = button("Plot", self._fit_plot, "link", "Show each build's waves against its size of code.")
+        self.show_plot.setCheckable(True)
+        notes = scrolled(column(self.message, self.change, STRETCH, spacing=4))
+        notes.setFrameShape(notes.Shape.NoFrame)
+        texts = column(self.table, notes, spacing=6)
+        for part, share in ((self.table, 5), (notes, 3)):
             part.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
-            layout.setStretchFactor(part, share)
-        self.setLayout(layout)
+            texts.setStretchFactor(part, share)
+        results = row(texts, self.plot, spacing=6, grow=texts)
+        buttons = row(self.timing_row, STRETCH, self.show_plot, *actions)
+        self.setLayout(column(self.where, results, buttons, spacing=6, grow=results))
         self.where.hide()
-        self._results.hide()
         self.values.textChanged.connect(lambda text: self.where.setVisible(len(split_values([text])) > 1))
         self.where.returnPressed.connect(self.run.click)
         self.values.returnPressed.connect(self.run.click)
@@ -119,12 +117,18 @@ class SearchView(OutcomeView):
         self.values.setText(" ".join(by_name.values()))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self.plot.setVisible(self.width() > 3 * self.plot.width())
+        self._fit_plot()
         super().resizeEvent(event)
+
+    def _fit_plot(self) -> None:
+        """In a narrow pane it would push the table's columns out of view, so there it comes on request."""
+        is_wide = self.width() > 3 * self.plot.width()
+        self.show_plot.setVisible(bool(self.builds) and not is_wide)
+        self.plot.setVisible(bool(self.builds) and (is_wide or self.show_plot.isChecked()))
 
     def start(self) -> None:
         if not (self.view and (made := self.made)):
-            self.say("The source has to build first.")
+            self.message.say("The source has to build first.")
             return
         document, self._applied = self.view.document, None
         neighbours = [each.kernel for each in document.rows.values() if document.build_of(each.kernel) is made]
@@ -138,13 +142,14 @@ class SearchView(OutcomeView):
         )
 
     def draw(self) -> None:
+        had_builds = bool(self.builds)
         super().draw()
-        if self._results.isHidden() == bool(self.builds):
-            self._results.setVisible(bool(self.builds))
+        self._fit_plot()
+        if had_builds != bool(self.builds):
             self.room_changed.emit()
         self.timing_row.setVisible(bool(self.builds))
         if self._applied and self._applied.can_undo:
-            self.say(f"Applied: {self._applied.label}. No file has been saved.", "")
+            self.message.say(f"Applied: {self._applied.label}. No file has been saved.", "")
 
     def enable_buttons(self) -> None:
         super().enable_buttons()
@@ -162,12 +167,12 @@ class SearchView(OutcomeView):
             self.plot.draw(outcome, self.builds, chosen)
 
     def _apply(self) -> None:
-        if self.view and (chosen := self.selected()):
+        if self.view and (source := self.view.document.source) and (chosen := self.selected()):
             self.tuner.stop()
             try:
-                self._applied = Applied(cast("SourceDocument", self.view.document), chosen)
+                self._applied = Applied(source, chosen)
             except InputError as error:
-                self.say(str(error), "bad")
+                self.message.say(str(error), "bad")
             else:
                 self.draw()
 

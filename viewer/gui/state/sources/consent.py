@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from viewer.compilers.paths import real_path
-from viewer.gui.state.buffers import Buffers
-from viewer.gui.state.python_choice import chosen_python
+from viewer.gui.state.sources.buffers import Buffers
+from viewer.gui.state.sources.python_choice import chosen_python
 from viewer.model.consent import Consent
 from viewer.model.errors import InputError
 from viewer.project.builds.asking import BuildRun
@@ -82,12 +82,8 @@ class ConsentKeeper:
             self._vouched |= {path for path in now if _changed_after(path, since)}
 
     def _end(self, changed: list[Path]) -> None:
-        self.changed, self._given, self._seen, self._vouched = (
-            changed,
-            Consent(flags=self._given.flags, builds=self._given.builds),
-            {},
-            set(),
-        )
+        self.changed, self._seen, self._vouched = changed, {}, set()
+        self._given = Consent(flags=self._given.flags, builds=self._given.builds)
 
     @property
     def texts(self) -> dict[Path, str]:
