@@ -31,6 +31,8 @@ extern "C" __global__ void staged(float *data) {
 """,
 }
 STAGED[".hip"] = STAGED[".cu"]
+# Includes 120.h from a folder, which only the compiler can tell.
+UNFOLLOWED = "#define Q(x) #x\n#define NAME(x) Q(x)\n#include NAME({}__OPENCL_C_VERSION__.h)\n"
 
 _BUSY = """
     float sums[90];

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.compilers.building import STAGED, assembly, built, figures, notes, refused, request_for
+from tests.compilers.building import STAGED, UNFOLLOWED, assembly, built, figures, notes, refused, request_for
 from tests.reference import shared, shared_rows
 from viewer.compilers.build import build
 from viewer.compilers.install import clangs, toolchain
@@ -196,9 +196,9 @@ def test_an_ordinary_build_is_one_process_and_an_earlier_state_is_none(tmp_path,
 
 
 def test_a_header_that_cannot_be_followed_is_never_taken_for_unchanged(tmp_path):
-    text = "#define QUOTED(x) #x\n#include QUOTED(size.h)" + STAGED[".cl"]
+    text = UNFOLLOWED.format("") + STAGED[".cl"]
     for size in (64, 32):
-        (tmp_path / "size.h").write_text(f"#define SIZE {size}")
+        (tmp_path / "120.h").write_text(f"#define SIZE {size}")
         assert built(tmp_path / "k.cl", "gfx906", text).kernels[0].lds == 4 * size
 
 

@@ -7,7 +7,7 @@ import sys
 import diskcache
 import pytest
 
-from tests.compilers.building import STAGED, built, refused, request_for
+from tests.compilers.building import STAGED, UNFOLLOWED, built, refused, request_for
 from tests.toolchains import require_nvcc
 from viewer.compilers.build import build
 from viewer.compilers.cache import build_cache
@@ -67,10 +67,18 @@ def test_an_unsaved_header_is_built_in_place_of_its_file(tmp_path, suffix, devic
 
 
 def test_an_unsaved_header_that_cannot_be_reached_is_never_passed_over(tmp_path):
-    (tmp_path / "size.h").write_text("#define SIZE 4")
-    request = request_for(tmp_path / "k.cl", "gfx906", "#define Q(x) #x\n#include Q(size.h)" + STAGED[".cl"])
+    (tmp_path / "120.h").write_text("#define SIZE 4")
+    request = request_for(tmp_path / "k.cl", "gfx906", UNFOLLOWED.format("") + STAGED[".cl"])
     assert build(request).kernels[0].lds == 16
-    assert "save this file" in build(request.with_text("#define SIZE 64", tmp_path / "size.h")).error
+    assert "save this file" in build(request.with_text("#define SIZE 64", tmp_path / "120.h")).error
+
+
+def test_an_unsaved_header_is_built_where_macros_make_its_name(tmp_path):
+    (tmp_path / "names.h").write_text("#define Q(x) #x\n#define NAME(x) Q(x)\n#ifndef KIND\n#define KIND big\n#endif")
+    (tmp_path / "small.h").write_text("#define SIZE 4")
+    text = '#include "names.h"\n#include NAME(KIND.h) // of sizes' + STAGED[".cu"]
+    request = request_for(tmp_path / "k.cu", "sm_86", text, nvrtc=True, defines=("KIND=small",))
+    assert build(request.with_text("#define SIZE 64", tmp_path / "small.h")).kernels[0].lds == 256
 
 
 def test_names_as_make_escapes_them():

@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from tests.compilers.building import STAGED, request_for
+from tests.compilers.building import STAGED, UNFOLLOWED, request_for
 from tests.compilers.tiled.sources import ADD, ADD_LAUNCH, IMPORTS, entries, written
 from viewer.compilers.build import build
 
@@ -24,21 +24,26 @@ WAYS = {
 
 @pytest.mark.parametrize(("suffix", "device"), FRONT_ENDS)
 @pytest.mark.parametrize("way", WAYS)
-def test_a_header_that_appears_is_noticed(tmp_path, suffix, device, way):
+def test_a_header_that_appears_is_noticed(tmp_path, suffix, device, way, nvrtc=False):
     start, headers, new = WAYS[way]
     for name, text in headers.items():
         written(tmp_path / name, text + "\n")
     folders = tuple(str(tmp_path / each) for each in "abc")
-    request = request_for(tmp_path / f"k{suffix}", device, start + STAGED[suffix], include_dirs=folders)
+    request = request_for(tmp_path / f"k{suffix}", device, start + STAGED[suffix], nvrtc, include_dirs=folders)
     first = build(request)
     written(tmp_path / new, "#define SIZE 32\n")
     assert (first.kernels[0].lds, build(request).kernels[0].lds) == (64, 128)
     assert tmp_path / new in first.consulted or way.startswith("probed by")
 
 
+@pytest.mark.parametrize("way", ["next", "pasted"])
+def test_it_is_noticed_where_the_compiler_lists_no_headers(tmp_path, way):
+    test_a_header_that_appears_is_noticed(tmp_path, ".cu", "sm_86", way, nvrtc=True)
+
+
 def test_a_header_that_is_replaced_with_its_old_time_is_noticed(tmp_path):
-    header = written(tmp_path / "size.h", "#define SIZE 16\n")
-    request = request_for(tmp_path / "k.cl", "gfx906", "#define Q(x) #x\n#include Q(size.h)\n" + STAGED[".cl"])
+    header = written(tmp_path / "120.h", "#define SIZE 16\n")
+    request = request_for(tmp_path / "k.cl", "gfx906", UNFOLLOWED.format("") + STAGED[".cl"])
     before, status = build(request).kernels[0].lds, header.stat()
     os.utime(written(header, "#define SIZE 32\n"), ns=(status.st_atime_ns, status.st_mtime_ns))
     assert (before, build(request).kernels[0].lds) == (64, 128)
@@ -67,8 +72,8 @@ def test_whatever_a_triton_file_reads_is_noticed(tmp_path, monkeypatch, reading)
 
 def test_a_link_to_a_folder_and_a_response_file_are_noticed(tmp_path):
     for name, size in (("one", 16), ("two", 32)):
-        written(tmp_path / name / "size.h", f"#define SIZE {size}\n")
-    linked = request_for(tmp_path / "k.cl", "gfx906", "#define Q(x) #x\n#include Q(now/size.h)\n" + STAGED[".cl"])
+        written(tmp_path / name / "120.h", f"#define SIZE {size}\n")
+    linked = request_for(tmp_path / "k.cl", "gfx906", UNFOLLOWED.format("now/") + STAGED[".cl"])
     listed, found = request_for(tmp_path / "k.cl", "gfx906", STAGED[".cl"], extra_flags=(f"@{tmp_path}/flags",)), []
     for name, size in (("one", 16), ("two", 32)):
         (tmp_path / "now").unlink(missing_ok=True)

@@ -9,13 +9,14 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from viewer.languages.base import LaunchSite
+from viewer.languages.c.expansion import TooMuch
 from viewer.languages.c.syntax import Function as Defined
 from viewer.languages.c.syntax import ancestors, declared_name, expression_of, node_text, parts
 from viewer.languages.host import c_types
 from viewer.languages.host.calls import Returned
 from viewer.languages.host.expressions import Change, constructed, field
 from viewer.languages.host.frame import Frame
-from viewer.languages.host.macros import Preprocessor, TooMuch
+from viewer.languages.host.macros import Preprocessor
 from viewer.languages.host.program import Program, Shared, parameters
 from viewer.languages.host.runtimes import RUNTIME_CALLS, Launches
 from viewer.languages.host.sites import sites_of
