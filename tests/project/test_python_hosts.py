@@ -27,9 +27,13 @@ k = SourceModule(CODE).get_function("k")
         ("def run(n=32): k(block=(n, 1, 1))\nrun()\nrun(n=64)", [(32, 0), (64, 0)]),
         ("class A:\n def go(self): k(block=self.b)\n def __init__(self): self.b = (7, 1, 1)", [(7, 0)]),
         ("k(**dict(block=(5, 1, 1), shared=3))", [(5, 3)]),
+        ("b = (8, 4, 2, 9)\nk(block=b[:3], shared=0 or 16)", [(64, 16)]),
         # What a run may decide is unknown.
         ("n = 32\nif sys.argv[1]: n = 64\nk(block=(n, 1, 1))", [(None, 0)]),
         ("n = 32\nwhile more():\n k(block=(n, 1, 1))\n n *= 2", [(None, 0)]),
+        ("b = [32, 1, 1]\nwhile more():\n k(block=b)\n b[0] *= 2", [(None, 0)]),
+        ("d = dict(block=(32, 1, 1))\nwhile more():\n k(**d)\n d.update(ask())", [(None, None)]),
+        ("class A:\n b = 8\nwhile more():\n k(block=(A.b, 1, 1))\n A.b *= 2", [(None, 0)]),
         ("def run(n=32): k(block=(n, 1, 1))", [(None, 0)]),
         ("k(block=(32, 1, 1), **others)", [(32, None)]),
         ("b = [32, 1, 1]\nc = b\nc[0] = 64\nk(block=b)", [(None, 0)]),

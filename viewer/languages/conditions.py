@@ -7,6 +7,8 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
+from viewer.languages.python.syntax import expression
+
 _LONGEST, _LARGEST = 2000, 1 << 64
 _AS_PYTHON = {"&&": " and ", "||": " or ", "!": " not ", "/": "//", "true": "1", "false": "0"}
 _IN_C = re.compile(r"&&|\|\||!(?!=)|(?<!/)/(?!/)|\b(?:true|false)\b|(?<=\d)[uUlL]+\b")
@@ -38,8 +40,8 @@ def evaluated(text: str, look_up: LookUp) -> int:
 def _parsed(text: str) -> ast.expr | None:
     try:
         python = _IN_C.sub(lambda found: _AS_PYTHON.get(found[0], ""), text).strip()
-        return ast.parse(python, mode="eval").body if len(text) <= _LONGEST else None
-    except (SyntaxError, MemoryError):
+        return expression(python) if len(text) <= _LONGEST else None
+    except SyntaxError:
         return None
 
 

@@ -4,35 +4,44 @@ import ast
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 
-from viewer.languages.base import Argument, Call, Definition, Language, Origin
+from viewer.languages.base import Argument, Call, Definition, Origin
+from viewer.languages.python.python_like import PythonLike
+from viewer.languages.python.syntax import (
+    decorator_name,
+    imported_names,
+    parsed,
+    with_appended,
+    with_keyword,
+    with_replaced,
+)
 from viewer.model.gpus.device import Device
 from viewer.model.kernels.configurations import given_value
 from viewer.model.kernels.kernel import Kernel
 
+_JIT = "numba.cuda.jit"
 SETTINGS = ("max_registers", "launch_bounds")  # of the decorator, which an argument can replace
 
 
-def _decorator(node: ast.FunctionDef, spellings: Collection[str]) -> ast.expr | None:
-    return next(
-        (e for e in node.decorator_list if ast.unparse(e.func if isinstance(e, ast.Call) else e) in spellings), None
-    )
+def _jit_spellings(nodes: Iterable[ast.AST]) -> set[str]:
+    spellings = {"cuda.jit", _JIT}
+    for node in (each for each in nodes if isinstance(each, ast.Import | ast.ImportFrom)):
+        for name, whole in imported_names(node):
+            if f"{_JIT}.".startswith(f"{whole}."):
+                spellings.add(name + _JIT.removeprefix(whole))
+    return spellings
 
 
+@lru_cache(maxsize=16)
 def _kernels(text: str) -> dict[str, tuple[ast.FunctionDef, ast.expr]]:
     """Each with its decorator, and without the functions that only kernels call. Raises SyntaxError."""
-    from viewer.languages.triton.kernels import parsed
-
-    nodes, spellings = list(ast.walk(parsed(text))), {"cuda.jit", "numba.cuda.jit"}
-    for node in (each for each in nodes if isinstance(each, ast.Import | ast.ImportFrom)):
-        for each in node.names:
-            whole, own = ".".join(filter(None, (getattr(node, "module", ""), each.name))), each.asname or each.name
-            if "numba.cuda.jit.".startswith(f"{whole}."):
-                spellings.add(own + "numba.cuda.jit".removeprefix(whole))
-    marked = [(e, mark) for e in nodes if isinstance(e, ast.FunctionDef) and (mark := _decorator(e, spellings))]
-    inner = {getattr(e.func, "id", "") for node, _ in marked for e in ast.walk(node) if isinstance(e, ast.Call)}
-    launched = {getattr(e.value, "id", "") for e in nodes if isinstance(e, ast.Subscript)}
+    nodes = list(ast.walk(parsed(text)))
+    functions, spellings = [each for each in nodes if isinstance(each, ast.FunctionDef)], _jit_spellings(nodes)
+    marked = [(each, mark) for each in functions for mark in each.decorator_list if decorator_name(mark) in spellings]
+    calls = (each for node, _ in marked for each in ast.walk(node) if isinstance(each, ast.Call))
+    inner = {getattr(each.func, "id", "") for each in calls}
+    launched = {getattr(each.value, "id", "") for each in nodes if isinstance(each, ast.Subscript)}
     return {
         node.name: (node, mark)
         for node, mark in sorted(marked, key=lambda pair: pair[0].lineno)
@@ -40,24 +49,20 @@ def _kernels(text: str) -> dict[str, tuple[ast.FunctionDef, ast.expr]]:
     }
 
 
+def _bound(nodes: Collection[ast.AST]) -> set[str]:
+    assigned = {each.id for each in nodes if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store)}
+    return assigned | {each.arg for each in nodes if isinstance(each, ast.arg)}
+
+
 def enclosed_names(text: str, kernel: str) -> list[str]:
     """Those that it takes from a function around it, each with that function."""
-    from viewer.languages.triton.kernels import parsed
-
-    def bound(nodes: Iterable[ast.AST]) -> set[str]:
-        return {
-            getattr(e, "id", getattr(e, "arg", ""))
-            for e in nodes
-            if isinstance(getattr(e, "ctx", e), ast.Store | ast.arg)
-        }
-
-    node = _kernels(text)[kernel][0]
+    node, found = _kernels(text)[kernel][0], list[str]()
     inside = set(ast.walk(node))
-    used = {each.id for each in inside if isinstance(each, ast.Name)} - bound(inside)
-    around = (
-        e for e in ast.walk(parsed(text)) if isinstance(e, ast.FunctionDef) and e is not node and node in ast.walk(e)
-    )
-    return [f"{name} of {each.name}" for each in around for name in sorted(used & bound(set(ast.walk(each)) - inside))]
+    used = {each.id for each in inside if isinstance(each, ast.Name)} - _bound(inside)
+    for outer in (each for each in ast.walk(parsed(text)) if isinstance(each, ast.FunctionDef)):
+        if node in (nodes := set(ast.walk(outer))):
+            found += (f"{name} of {outer.name}" for name in sorted(used & _bound(nodes - inside)))
+    return found
 
 
 def _example(node: ast.FunctionDef, name: str) -> str:
@@ -72,36 +77,23 @@ def _example(node: ast.FunctionDef, name: str) -> str:
 
 
 def _with_setting(text: str, kernel: str, name: str, value: str) -> str | None:
-    with suppress(SyntaxError, KeyError):
-        mark, lines = _kernels(text)[kernel][1], text.split("\n")
-        old = next((each.value for each in getattr(mark, "keywords", ()) if each.arg == name), None)
-        last = old or max((*getattr(mark, "args", ()), *getattr(mark, "keywords", ())), key=_end, default=mark)
-        (line, end), row = _end(last), lines[_end(last)[0] - 1].encode()
-        if old and old.lineno == line:
-            start, new = old.col_offset, value
-        elif last is mark and isinstance(mark, ast.Call):
-            start, new = end - 1, f"{name}={value})"
-        else:
-            start, new = end, f"({name}={value})" if last is mark else f", {name}={value}"
-        lines[line - 1] = row[:start].decode() + new + row[end:].decode()
-        return None if old and old.lineno != line else "\n".join(lines)
-    return None
+    try:
+        mark = _kernels(text)[kernel][1]
+    except (SyntaxError, KeyError):
+        return None
+    if not isinstance(mark, ast.Call):
+        return with_appended(text, mark, f"({name}={value})")
+    if old := next((each.value for each in mark.keywords if each.arg == name), None):
+        return with_replaced(text, old, value) if old.lineno == old.end_lineno else None
+    return with_keyword(text, mark, name, value)
 
 
-def _end(node: ast.expr | ast.keyword) -> tuple[int, int]:
-    return node.end_lineno or 0, node.end_col_offset or 0
-
-
-class Numba(Language):
+class Numba(PythonLike):
     key = "numba"
     title = "Numba"
-    suffixes = ()  # most Python files hold no kernel
-    lexer = "python"
     kernel_word = "@cuda.jit"
     isas = frozenset({"nvptx"})
     usual_gpus = ("T4", "A100", "RTX 4090", "H100")
-    script_suffixes = (".py",)
-    what_runs = "the file's definitions, and those that it imports, as Python"
     options = frozenset({"arguments", "python", "group_size", "dynamic_lds"})
     searched = "caps and launch bounds"
     values_to_vary = "max_registers=32,64"
@@ -143,18 +135,9 @@ class Numba(Language):
     def group_size_snippet(self, kernel: Kernel, size: int) -> str:
         return f"launch_bounds={size}"
 
-    def setting_in(self, snippet: str) -> tuple[str, str]:
-        return snippet.partition("=")[::2]
-
     def setting_edit(self, text: str, kernel: Kernel, name: str, value: str) -> Callable[[str], str | None] | None:
         edit = partial(_with_setting, kernel=kernel.name, name=name, value=value)
         return edit if name in SETTINGS and edit(text) else None
-
-    def define_snippet(self, define: str) -> str:
-        return define
-
-    def waves_attribute(self, per_simd: int) -> None:
-        return None
 
 
 LANGUAGE = Numba()

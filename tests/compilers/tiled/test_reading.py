@@ -45,6 +45,8 @@ def test_kernels_are_listed_and_nothing_runs(tmp_path):
         ("def f(x, n=7):\n k[1,](x, n, 1)\nf(torch.ones(2, dtype=torch.int8), 9)", ["*i8", "9", "1", "8"]),
         ("n = 4\nif ask():\n n = 5\nk[1,](None, n, 2, BLOCK=2**4)", ["None", None, "2", "16"]),
         ("n = 4\nfor i in ask():\n n *= 2\nk[1,](None, n, *ask())", ["None", None, None, "8"]),
+        ("s = [4, 2]\nt = s\nt[0] = 5\nk[1,](None, s[0], {ask(): 1}[ask(2)])", ["None", None, None, "8"]),
+        ("s = []\nfor i in ask():\n s.append(i)\nk[1,](None, len(s), 2)", ["None", None, "2", "8"]),
         ("x = torch.rand(4).to(ask())\nk[1,](x, 1, 1, num_warps=ask())", [None, "1", "1", "8", None]),
         ("def f(): f()\nwhile True: f()\nk[1,](None, 9**9**9, 1 // 0)", ["None", None, None, "8"]),
         (

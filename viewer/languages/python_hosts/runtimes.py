@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from math import prod
 from typing import Any, NamedTuple
 
+from viewer.languages.python.values import UNKNOWN, Arguments, Unknown
 from viewer.languages.python_hosts.texts import Text, plain_text
-from viewer.languages.python_hosts.values import Scope, Unknown
 
 _LARGEST_GROUP, _LARGEST_LDS = 1 << 16, 1 << 30
 _GAP = "\0"
@@ -60,23 +60,18 @@ def _words(options: Any, *more: str) -> tuple[str, ...] | None:
     return (*re.findall(r'(?:"[^"]*"|\S)+', " ".join(each.with_gaps_as(_GAP) for each in members)), *more)
 
 
+def _text(value: Any) -> Text | None:
+    return value if isinstance(value, Text) else None
+
+
+def _known(call: Arguments, name: str) -> tuple[str, ...]:
+    """Of the texts that this argument lists."""
+    listed = call.get(None, name)
+    return tuple(filter(None, map(plain_text, listed))) if isinstance(listed, tuple) else ()
+
+
 def has_gap(word: str) -> bool:
     return _GAP in word
-
-
-class _Call(NamedTuple):
-    values: list[Any]
-    named: Scope
-    line: int
-
-    def get(self, index: int | None, name: str, default: Any = None) -> Any:
-        if index is not None and index < len(self.values):
-            return self.values[index]
-        is_open = "**" in self.named or (index is not None and "*" in self.named)
-        return self.named.get(name, Unknown() if is_open else default)
-
-    def text(self, index: int, name: str) -> Text | None:
-        return value if isinstance(value := self.get(index, name), Text) else None
 
 
 @dataclass
@@ -88,66 +83,58 @@ class Runtimes:
         self.modules.append(module)
         return module
 
-    def function(self, name: str, values: list[Any], named: Scope, line: int) -> Any:
+    def function(self, name: str, call: Arguments) -> Any:
         """NotImplemented for one that is no runtime's."""
-        call = _Call(values, named, line)
         match name.partition(".")[0], name.rpartition(".")[2]:
             case "pycuda", "SourceModule" | "DynamicSourceModule":
-                folders = call.get(None, "include_dirs", ())
-                folders = (
-                    [f"-I{each}" for each in map(plain_text, folders) if each] if isinstance(folders, tuple) else []
-                )
-                return self._built(
-                    Module(call.text(0, "source"), "pycuda", _words(call.get(2, "options"), *folders), line=line)
-                )
+                options = _words(call.get(2, "options"), *(f"-I{each}" for each in _known(call, "include_dirs")))
+                return self._built(Module(_text(call.get(0, "source")), "pycuda", options, line=call.line))
             case "cupy", "RawKernel" | "RawModule" as kind:
-                expressions = call.get(None, "name_expressions")
-                instances = tuple(filter(None, map(plain_text, expressions if isinstance(expressions, tuple) else ())))
+                instances = _known(call, "name_expressions")
                 options = _words(call.get(2, "options"), "-ftz=true")  # which CuPy always adds
-                module = self._built(Module(call.text(0, "code"), "cupy", options, instances, line=line))
+                module = self._built(Module(_text(call.get(0, "code")), "cupy", options, instances, line=call.line))
                 return _handle(call.get(1, "name"), module) if kind == "RawKernel" else module
             case "pyopencl", "Program":
-                return Module(call.text(1, "src"), "pyopencl", None, line=line)
+                return Module(_text(call.get(1, "src")), "pyopencl", None, line=call.line)
             case "pyopencl", "Kernel" if isinstance(program := call.get(0, "program"), Module):
                 return _handle(call.get(1, "name"), program)
             case "pyopencl", "LocalMemory":
                 return Local(call.get(0, "size"))
             case "pyopencl", "enqueue_nd_range_kernel" if isinstance(kernel := call.get(1, "kernel"), Handle):
-                self._launched(kernel, line, call.get(3, "local_work_size"), None)
-                return Unknown()
+                self._launched(kernel, call.line, call.get(3, "local_work_size"), None)
+                return UNKNOWN
         return NotImplemented
 
     def attribute(self, module: Module, name: str) -> Any:
-        return Handle(name, module) if module.runtime == "pyopencl" and name not in _PROGRAMS_OWN else Unknown()
+        return Handle(name, module) if module.runtime == "pyopencl" and name not in _PROGRAMS_OWN else UNKNOWN
 
-    def method(self, owner: Module | Handle, name: str, values: list[Any], named: Scope, line: int) -> Any:
-        call = _Call(values, named, line)
+    def method(self, owner: Module | Handle, name: str, call: Arguments) -> Any:
         if isinstance(owner, Handle):
             if name in ("prepared_call", "prepared_async_call", "prepared_timed_call"):
-                self._launched(owner, line, call.get(1, "block"), call.get(None, "shared_size", 0))
-            return owner if name == "prepare" else Unknown()
+                self._launched(owner, call.line, call.get(1, "block"), call.get(None, "shared_size", 0))
+            return owner if name == "prepare" else UNKNOWN
         if name == "get_function":
             return _handle(call.get(0, "name"), owner)
         if owner.runtime == "pyopencl" and name == "build":
-            return self._built(Module(owner.code, "pyopencl", _words(call.get(0, "options")), line=line))
+            return self._built(Module(owner.code, "pyopencl", _words(call.get(0, "options")), line=call.line))
         kernel = self.attribute(owner, name)
-        return self.launch(kernel, values, named, line) if isinstance(kernel, Handle) else kernel
+        return self.launch(kernel, call) if isinstance(kernel, Handle) else kernel
 
-    def launch(self, kernel: Handle, values: list[Any], named: Scope, line: int) -> Unknown:
-        call = _Call(values, named, line)
+    def launch(self, kernel: Handle, call: Arguments) -> Unknown:
         runtime = kernel.module and kernel.module.runtime
         if runtime == "pyopencl":
-            sizes = [_amount(each.size, 0, _LARGEST_LDS) for each in values if isinstance(each, Local)]
+            sizes = [_amount(each.size, 0, _LARGEST_LDS) for each in call.values if isinstance(each, Local)]
             lds = None if None in sizes else sum(filter(None, sizes))
-            self._launched(kernel, line, call.get(2, "local_size"), lds, len(sizes))
+            self._launched(kernel, call.line, call.get(2, "local_size"), lds, len(sizes))
         elif runtime is None:
-            block, _, shared = (*kernel.configuration[1:], 0, 0)[:3] if kernel.configuration[1:] else (None,) * 3
-            self._launched(kernel, line, block, shared)
+            brackets = Arguments(kernel.configuration)  # the grid, the block, a stream and the shared bytes
+            block = brackets.get(1, "")
+            self._launched(kernel, call.line, block, None if block is None else brackets.get(3, "", 0))
         elif runtime == "cupy":
-            self._launched(kernel, line, call.get(1, "block"), call.get(None, "shared_mem", 0))
+            self._launched(kernel, call.line, call.get(1, "block"), call.get(None, "shared_mem", 0))
         else:
-            self._launched(kernel, line, call.get(None, "block"), call.get(None, "shared", 0))
-        return Unknown()
+            self._launched(kernel, call.line, call.get(None, "block"), call.get(None, "shared", 0))
+        return UNKNOWN
 
     def _launched(self, kernel: Handle, line: int, block: Any, lds: Any, local_count: int | None = None) -> None:
         size = _amount(block, 1, _LARGEST_GROUP)
@@ -155,4 +142,4 @@ class Runtimes:
 
 
 def _handle(name: Any, module: Module) -> Handle | Unknown:
-    return Handle(known, module) if (known := plain_text(name)) else Unknown()
+    return Handle(known, module) if (known := plain_text(name)) else UNKNOWN

@@ -1,13 +1,14 @@
 """A host's strings, filled in as `%`, `format`, an f-string or a template would, with each line's place kept."""
 
+import ast
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
 from typing import Any, NamedTuple
 
-from viewer.languages.embedded import Piece, laid_out
-from viewer.languages.python_hosts.values import Unknown, is_plain
+from viewer.languages.embedded import Piece, laid_out, python_pieces
+from viewer.languages.python.values import UNKNOWN, Arguments, Unknown, is_plain
 
 _LONGEST, _MOST_PARTS = 4 << 20, 100_000
 _SPEC = r"[-+ #0]*\d{0,2}(?:\.\d{1,2})?"
@@ -66,6 +67,39 @@ class Text:
         return laid_out(Piece(each.line, text_of(each)) for each in self.parts), macros
 
 
+def of_literal(node: ast.Constant, lines: Sequence[bytes]) -> Text:
+    """`lines` are those of its file."""
+    text, last = str(node.value), node.end_lineno or node.lineno
+    if last > node.lineno:  # only its spelling tells which of its lines are the file's
+        rows = lines[node.lineno - 1 : last]
+        spelled = b"".join((*rows[:-1], rows[-1][: node.end_col_offset]))[node.col_offset :].decode()
+        pieces = (Text.at(node.lineno - 1 + each.line, each.text) for each in python_pieces(f"({spelled})"))
+        if (found := Text(tuple(part for each in pieces for part in each.parts))).known == text:
+            return found
+    return Text(_up_to(last, Text.at(node.lineno, text).parts))
+
+
+def of_f_string(node: ast.JoinedStr, lines: Sequence[bytes], value_of: Callable[[ast.expr], Any]) -> Text:
+    parts: list[Part] = []
+    last = node.end_lineno or node.lineno
+    line = node.lineno + lines[node.lineno - 1].rstrip().endswith((b'"\\', b"'\\"))
+    for each in node.values:
+        if isinstance(each, ast.Constant):
+            parts += Text.at(line, str(each.value)).parts
+            line += str(each.value).count("\n")
+        elif isinstance(each, ast.FormattedValue):
+            spec = plain_text(value_of(each.format_spec)) if each.format_spec else ""
+            value = UNKNOWN if spec is None else value_of(each.value)
+            name = getattr(each.value, "id", getattr(each.value, "attr", ""))
+            parts += inserted(value, line, name, _formatted(spec or ""))
+    return Text(_up_to(last, parts))
+
+
+def _up_to(last: int, parts: Sequence[Part]) -> tuple[Part, ...]:
+    """An escaped line end starts no line of the file."""
+    return tuple(each._replace(line=min(each.line, last)) for each in parts)
+
+
 def plain_text(value: object) -> str | None:
     return value.known if isinstance(value, Text) else None
 
@@ -81,7 +115,7 @@ def inserted(value: Any, line: int, name: str = "", spell: Callable[[Any], str] 
     return (Part(line, None, name or (value.name if isinstance(value, Unknown) else "")),)
 
 
-def formatted(spec: str) -> Callable[[Any], str]:
+def _formatted(spec: str) -> Callable[[Any], str]:
     if re.search(r"\d{3}", spec):
         raise OverflowError
     return lambda value: format(value, spec)
@@ -101,7 +135,7 @@ def _filled(text: Text, pattern: re.Pattern[str], fill: Callable[[re.Match[str],
 
 
 def _looked_up(given: Any, key: Any) -> Any:
-    return given.get(key, Unknown()) if isinstance(given, Mapping) else Unknown()
+    return given.get(key, UNKNOWN) if isinstance(given, Mapping) else UNKNOWN
 
 
 def with_percent(text: Text, given: Any) -> Text:
@@ -110,7 +144,7 @@ def with_percent(text: Text, given: Any) -> Text:
     def fill(found: re.Match[str], line: int) -> Sequence[Part]:
         if found[0] == "%%":
             return [Part(line, "%")]
-        value = _looked_up(given, found["key"]) if found["key"] else next(in_order, Unknown())
+        value = _looked_up(given, found["key"]) if found["key"] else next(in_order, UNKNOWN)
         return inserted(value, line, found["key"] or "", f"%{found['spec']}".__mod__)
 
     return _filled(text, _PERCENT, fill)
@@ -123,8 +157,8 @@ def with_format(text: Text, values: Sequence[Any], named: Mapping[str, Any]) -> 
         if found["key"] is None:
             return [Part(line, found[0][0])]
         key = found["key"] or str(next(order))
-        value = Unknown() if found["path"] else _looked_up(given, key)
-        return inserted(value, line, "" if key.isdecimal() else key, formatted(found["spec"] or ""))
+        value = UNKNOWN if found["path"] else _looked_up(given, key)
+        return inserted(value, line, "" if key.isdecimal() else key, _formatted(found["spec"] or ""))
 
     return _filled(text, _BRACES, fill)
 
@@ -137,7 +171,8 @@ def with_substitutes(text: Text, given: Any) -> Text:
     return _filled(text, _DOLLAR, fill)
 
 
-def method_of(text: Text, name: str, values: list[Any], named: dict[str, Any]) -> Any:
+def method_of(text: Text, name: str, given: Arguments) -> Any:
+    values, named = given.values, dict(given.named)
     line = text.parts[0].line if text.parts else 1
     match name, values:
         case "format", _:
@@ -154,4 +189,4 @@ def method_of(text: Text, name: str, values: list[Any], named: dict[str, Any]) -
             return tuple(Text.at(line, each) for each in text.known.split())
         case "strip" | "lstrip" | "rstrip", []:
             return text
-    return Unknown()
+    return UNKNOWN

@@ -6,9 +6,10 @@ from functools import lru_cache
 from typing import Any
 
 from viewer.languages.base import Argument, Call, Origin
+from viewer.languages.python.syntax import literal, parsed
 from viewer.languages.triton.examples import examples_of
 from viewer.languages.triton.gpus import Gpu
-from viewer.languages.triton.kernels import JitKernel, kernels_in, literal, parsed
+from viewer.languages.triton.kernels import JitKernel, kernels_in
 from viewer.languages.triton.launches import GridCall, Variable, launches_in
 from viewer.languages.triton.tensors import Tensor, short_type, text_of
 from viewer.model.kernels.configurations import given_value
@@ -48,7 +49,7 @@ def call_of(text: str, name: str, given: tuple[str, ...], gpu: Gpu) -> Call:
 
     names = (*parameters, *(key for key in OPTIONS if key not in parameters and (key in chosen or key in passed)))
     unread = [key for key in passed if key not in (*names, "grid", "warmup")]
-    unread += [launch.unread] if launch and launch.unread else []
+    unread += launch.unread if launch else ()
     return Call(tuple(map(argument, names)), launch.node.lineno if launch else None, tuple(unread))
 
 

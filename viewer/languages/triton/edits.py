@@ -4,8 +4,9 @@ import ast
 import re
 from collections.abc import Mapping
 
+from viewer.languages.python.syntax import last_name, parsed, with_appended, with_keyword, with_replaced
 from viewer.languages.triton.arguments import OPTIONS
-from viewer.languages.triton.kernels import is_launch, kernels_in, last_name, parsed
+from viewer.languages.triton.kernels import kernels_in, launched_name
 
 # triton.Config takes these by name, and all else in its dictionary.
 CONFIG_KEYWORDS = ("num_warps", "num_stages", "num_ctas", "maxnreg")
@@ -15,7 +16,7 @@ _CONFIG_DEFAULTS = {"num_warps": "4", "num_stages": "3"}
 def _places(text: str) -> list[ast.Call]:
     """An edit adds or removes none of them, so a position among these lasts."""
     calls = (each for each in ast.walk(parsed(text)) if isinstance(each, ast.Call))
-    found = (each for each in calls if last_name(each) == "Config" or is_launch(each.func))
+    found = (each for each in calls if last_name(each) == "Config" or launched_name(each) is not None)
     return sorted(found, key=lambda each: (each.lineno, each.col_offset))
 
 
@@ -27,7 +28,7 @@ def place_of(text: str, name: str, listed: Mapping[str, str]) -> int | None:
         decorators = {node for each in kernel.node.decorator_list for node in ast.walk(each)}
         found = [each for each in found if each in decorators] or found
     else:
-        found = [each for each in places if last_name(getattr(each.func, "value", each)) == kernel.entry]
+        found = [each for each in places if launched_name(each) == kernel.entry]
     return places.index(found[0]) if len(found) == 1 else None
 
 
@@ -56,38 +57,16 @@ def with_setting(text: str, place: int, name: str, value: str) -> str | None:
     table = _table(call)
     if table is not None and name not in CONFIG_KEYWORDS:
         if old := _entries(table).get(name):
-            return _replaced(text, old, value)
+            return with_replaced(text, old, value)
         if name not in OPTIONS:  # the launch passes it, so a configuration may not
             return None
-        entry = f'"{name}": {value}'
-        return _after(text, table.values[-1], f", {entry}") if table.values else _replaced(text, table, f"{{{entry}}}")
+        if table.values:
+            return with_appended(text, table.values[-1], f', "{name}": {value}')
+        return with_replaced(text, table, f'{{"{name}": {value}}}')
     old = next((each.value for each in call.keywords if each.arg == name), None)
     # A tile's size may change only where the grid reads it from the launch.
     if name not in OPTIONS and not (isinstance(old, ast.Constant) and re.search(rf"""\[["']{name}["']\]""", text)):
         return None
     if old:
-        return _replaced(text, old, value)
-    if any(each.arg is None for each in call.keywords) or not (call.args or call.keywords):
-        return None
-    last: ast.expr | ast.keyword = call.keywords[-1] if call.keywords else call.args[-1]
-    rest = _before_end(text, call)[len(_before_end(text, last)) : -1]
-    return None if ")" in rest else _after(text, last, f", {name}={value}")  # not inside its own brackets
-
-
-def _before(text: str, line: int, column: int) -> str:
-    """Python counts columns in bytes."""
-    *lines, last = text.split("\n")[:line]
-    return "\n".join((*lines, last.encode()[:column].decode()))
-
-
-def _before_end(text: str, node: ast.expr | ast.keyword) -> str:
-    return _before(text, node.end_lineno or 1, node.end_col_offset or 0)
-
-
-def _after(text: str, node: ast.expr | ast.keyword, new: str) -> str:
-    start = _before_end(text, node)
-    return start + new + text[len(start) :]
-
-
-def _replaced(text: str, node: ast.expr, new: str) -> str:
-    return _before(text, node.lineno, node.col_offset) + new + text[len(_before_end(text, node)) :]
+        return with_replaced(text, old, value)
+    return None if any(each.arg is None for each in call.keywords) else with_keyword(text, call, name, value)

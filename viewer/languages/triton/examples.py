@@ -5,7 +5,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from viewer.languages.triton.kernels import JitKernel, last_name
+from viewer.languages.python.syntax import last_name
+from viewer.languages.triton.kernels import JitKernel
 from viewer.languages.triton.launches import GridCall
 from viewer.languages.triton.tensors import Descriptor, Tensor, text_of
 

@@ -2,18 +2,15 @@
 
 import ast
 import re
-import threading
-import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from viewer.languages.python.syntax import decorator_name, last_name, parsed
 
 JIT_SIGN = re.compile(r"^[ \t]*@(?:\w+\.)*jit\b|\btriton\.jit\(", re.MULTILINE)
-LAUNCH_METHODS = ("warmup", "run")
 _TILE_WORD = re.compile(r"(?i)block|tile|^B[A-Z]$")
 _SHAPING = ("arange", "zeros", "full", "make_block_ptr", "make_tensor_descriptor")
-_ONE_PARSE = threading.Lock()  # in Python 3.11, two threads that parse at once can raise SystemError
 
 
 class Parameter(NamedTuple):
@@ -46,34 +43,6 @@ class JitKernel(NamedTuple):
 
 
 @lru_cache(maxsize=16)
-def parsed(text: str) -> ast.Module:
-    """Raises SyntaxError."""
-    with _parsing():
-        return ast.parse(text)
-
-
-def literal(text: str) -> Any:
-    """Raises SyntaxError."""
-    with _parsing():
-        return ast.literal_eval(text)
-
-
-@contextmanager
-def _parsing() -> Iterator[None]:
-    try:
-        with _ONE_PARSE, warnings.catch_warnings(action="ignore"):
-            yield
-    except (ValueError, RecursionError, MemoryError) as error:
-        raise SyntaxError("it is nested too deeply, or is not Python") from error
-
-
-def last_name(node: ast.AST) -> str:
-    """Of a name, an attribute, or what a call calls."""
-    node = node.func if isinstance(node, ast.Call) else node
-    return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else ""
-
-
-@lru_cache(maxsize=16)
 def kernels_in(text: str) -> tuple[JitKernel, ...]:
     """Without the functions that only other kernels call. Raises SyntaxError."""
     nodes = list(ast.walk(parsed(text)))
@@ -83,10 +52,10 @@ def kernels_in(text: str) -> tuple[JitKernel, ...]:
     functions = {
         each.name: each
         for each in defined
-        if any(ast.unparse(d.func if isinstance(d, ast.Call) else d) in markers for d in each.decorator_list)
+        if any(decorator_name(mark) in markers for mark in each.decorator_list)
         or "jit" in wrappers.get(each.name, ("", ""))[1]
     }
-    launched = {last_name(each.func.value) for each in nodes if isinstance(each, ast.Call) and is_launch(each.func)}  # type: ignore[attr-defined]
+    launched = {launched_name(each) for each in nodes if isinstance(each, ast.Call)}
     called = {last_name(each) for function in functions.values() for part in function.body for each in ast.walk(part)}
     kernels = []
     for name, node in sorted(functions.items(), key=lambda item: item[1].lineno):
@@ -99,8 +68,12 @@ def kernels_in(text: str) -> tuple[JitKernel, ...]:
     return tuple(kernels)
 
 
-def is_launch(called: ast.AST) -> bool:
-    return isinstance(called, ast.Subscript) or (isinstance(called, ast.Attribute) and called.attr in LAUNCH_METHODS)
+def launched_name(call: ast.Call) -> str | None:
+    """None for a call that is no launch."""
+    match call.func:
+        case ast.Subscript(kernel) | ast.Attribute(kernel, "warmup" | "run"):
+            return last_name(kernel)
+    return None
 
 
 def _jit_spellings(nodes: list[ast.AST]) -> Iterator[str]:

@@ -5,7 +5,11 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 
-from viewer.languages.base import Call, Definition, Language, Loop
+from viewer.languages.base import Call, Definition, Loop
+from viewer.languages.python.python_like import PythonLike
+from viewer.languages.python.syntax import (
+    parsed,
+)
 from viewer.model.advice.items import Advice, Subject
 from viewer.model.advice.tiles import configuration_advice
 from viewer.model.gpus import rules
@@ -33,16 +37,12 @@ def _waves_cap(device: Device, cap: int) -> tuple[str, int]:
 _CAPS = {"nvptx": _register_cap, "amdgcn": _waves_cap}
 
 
-class Triton(Language):
+class Triton(PythonLike):
     key = "triton"
     title = "Triton"
-    suffixes = ()  # most Python files hold no kernel
-    lexer = "python"
     kernel_word = "@triton.jit"
     isas = frozenset(_CAPS)
     usual_gpus = ("A100", "RTX 4090", "H100", "MI300X", "RX 7900 XTX")
-    script_suffixes = (".py",)
-    what_runs = "the file's definitions, and those that it imports, as Python"
     options = frozenset({"arguments", "python"})
     searched = "tile sizes, num_warps, num_stages and caps"
     values_to_vary = "num_warps=2,16"
@@ -53,12 +53,6 @@ class Triton(Language):
 
     def least_amounts(self, device: Device) -> dict[str, int]:
         return {"lds": 0, "group_size": 4 * device.wave_size}
-
-    def setting_in(self, snippet: str) -> tuple[str, str]:
-        return snippet.partition("=")[::2]
-
-    def waves_attribute(self, per_simd: int) -> None:
-        return None
 
     def is_in(self, text: str) -> bool:
         if "triton" not in text or "jit" not in text:
@@ -81,9 +75,6 @@ class Triton(Language):
         assert kernel.unit
         return f"num_warps={rules.waves_per_group(kernel.unit, size)}"
 
-    def define_snippet(self, define: str) -> str:
-        return define
-
     def configuration_snippet(self, settings: Mapping[str, str]) -> str:
         from viewer.languages.triton.edits import CONFIG_KEYWORDS
 
@@ -102,8 +93,6 @@ class Triton(Language):
         return []
 
     def loops(self, text: str) -> list[Loop]:
-        from viewer.languages.triton.kernels import parsed
-
         with suppress(SyntaxError):
             found = (each for each in ast.walk(parsed(text)) if isinstance(each, ast.For | ast.While))
             return [Loop(each.lineno, each.end_lineno or each.lineno, each.col_offset) for each in found]

@@ -6,17 +6,10 @@ from dataclasses import dataclass, replace
 from math import prod
 from typing import Any
 
+from viewer.languages.python.values import UNKNOWN, Imported, Unknown
+
 Sizes = tuple[Any, ...]  # each a number, or UNKNOWN
 
-
-class Unknown:
-    """Any use of it in Python's operators raises TypeError, which leaves their result unknown too."""
-
-    def __bool__(self) -> bool:
-        raise TypeError
-
-
-UNKNOWN = Unknown()
 
 # By PyTorch's name, and then by Triton's.
 _TYPES = {
@@ -43,13 +36,6 @@ _KEEP_ALL = (
     "abs",
     "copy_",
 )
-
-
-@dataclass(frozen=True)
-class Imported:
-    """A name from another module, in full."""
-
-    name: str
 
 
 @dataclass(frozen=True)
@@ -201,6 +187,12 @@ def combined(left: Any, right: Any) -> Any:
     tensor, other = (left, right) if isinstance(left, Tensor) else (right, left)
     is_real = (tensor.dtype or "").startswith(("fp", "bf"))
     return tensor if is_real and (type(other) in (int, float) or other == tensor) else Tensor()
+
+
+def common(tensors: Sequence[Tensor]) -> Tensor:
+    """What holds whichever of them it is."""
+    parts = ({getattr(each, name) for each in tensors} for name in ("dtype", "shape", "order"))
+    return Tensor(*(each.pop() if len(each) == 1 else None for each in parts))
 
 
 def text_of(value: object) -> str | None:

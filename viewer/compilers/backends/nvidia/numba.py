@@ -1,6 +1,5 @@
 """Numba's CUDA target, in the user's Python or the pinned one. Each build is of one kernel."""
 
-import ast
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -17,6 +16,7 @@ from viewer.compilers.listing import Listing, plain_listing
 from viewer.compilers.request import BuildRequest, Part
 from viewer.languages import numba
 from viewer.languages.base import Language
+from viewer.languages.python.syntax import parsed
 from viewer.model.consent import Consent
 from viewer.model.gpus.device import Device
 from viewer.model.kernels.configurations import settings_text
@@ -116,8 +116,8 @@ def _count(name: str, text: str) -> int:
 
 def _why_no_kernel(text: str) -> str:
     try:
-        ast.parse(text)
-    except (SyntaxError, ValueError, RecursionError) as error:
+        parsed(text)
+    except SyntaxError as error:
         return f"is not valid Python: {error}"
     return f"holds no kernel: no {numba.LANGUAGE.kernel_word} function is defined"
 
