@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from viewer.languages.c.constants import Constants
 
 _SIZE = "blockDim|get_local_size"
+_NAMED_BOUND = re.compile(r"__launch_bounds__\s*\([\s(]*[A-Za-z_]")
 _EXCLUSIVE = ("__launch_bounds__", "__maxnreg__")
 
 
@@ -110,21 +111,15 @@ class CLike(Language):
         from viewer.languages.c.edits import functions_of
         from viewer.languages.c.syntax import Span, parse
 
-        for function in functions_of(kernel, text)[:1]:
-            code = code_only(
-                parse(text).text(
-                    Span(min((*function.decorations, Span(*function.node.byte_range))).start, function.node.end_byte)
-                )
-            )
-            is_bounded = kernel.group_size == kernel.max_group_size and re.search(
-                r"__launch_bounds__\s*\([\s(]*[A-Za-z_]", code
-            )
-            has_own_indexes = all(re.search(each, code) for each in ("blockIdx|get_group_id", "threadIdx|get_local_id"))
-            is_asserted = re.search(rf"\bassert\s*\([^;]*(?:==\s*(?:{_SIZE})|(?:{_SIZE})[\w.()]*\s*==)", code)
-            return bool(
-                is_asserted or ((is_bounded or has_own_indexes) and not re.search(f"{_SIZE}|get_global_id", code))
-            )
-        return False
+        if (function := next(iter(functions_of(kernel, text)), None)) is None:
+            return False
+        start = min([function.node.start_byte, *(each.start for each in function.decorations)])
+        code = code_only(parse(text).text(Span(start, function.node.end_byte)))
+        if re.search(rf"\bassert\s*\([^;]*(?:==\s*(?:{_SIZE})|(?:{_SIZE})[\w.()]*\s*==)", code):
+            return True
+        is_bounded = kernel.group_size == kernel.max_group_size and _NAMED_BOUND.search(code) is not None
+        has_own_indexes = all(re.search(each, code) for each in ("blockIdx|get_group_id", "threadIdx|get_local_id"))
+        return (is_bounded or has_own_indexes) and not re.search(f"{_SIZE}|get_global_id", code)
 
     def parameters(self, texts: Sequence[str], kernel: Kernel) -> list[Parameter] | None:
         from viewer.languages.c.edits import parameters

@@ -7,10 +7,17 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from viewer.languages.c.edits import functions_of
-from viewer.languages.c.host_pruning import words_in
+from viewer.languages.c.edits import constants_in, functions_of
 from viewer.languages.c.lexing import code_only
-from viewer.languages.c.syntax import ancestors, descendants, name_parts, node_text, parse, parts
+from viewer.languages.c.names import macros_in, words_in
+from viewer.languages.c.syntax import (
+    descendants,
+    function_around,
+    name_parts,
+    node_text,
+    parse,
+    parts,
+)
 from viewer.languages.conditions import Unknown, evaluated
 from viewer.model.kernels.kernel import Kernel
 from viewer.model.kernels.names import bare_name, template_arguments
@@ -46,10 +53,9 @@ class Constants:
             parse(text).text(each) for text in near for own in functions_of(kernel, text) for each in own.decorations
         )
         self._used = words_in(code_only(node_text(body)) + head) | set(self._parameters)
-        around = _function_around(self.site)
-        asserted = [(each, self._body) for each in _assertions(body)] + [
-            (each, launcher) for each in _assertions(around)
-        ]
+        around = function_around(self.site)
+        asserted = [(each, self._body) for each in _assertions(body)]
+        asserted += [(each, launcher) for each in _assertions(around)]
         asserted += [(each, self._global) for text in near for each in _assertions(parse(text).root, outside=True)]
         # One that does not hold for the build that exists was misread, or is for another branch.
         self._assertions = [(text, scope) for text, scope in asserted if self._value(text, scope, {}) not in (None, 0)]
@@ -64,7 +70,7 @@ class Constants:
         ]
         built = [_WHOLE.fullmatch(each) for each in template_arguments(self._kernel.name) or ()]
         for arguments in sorted(lists, key=lambda each: abs(each.start_point[0] + 1 - (self._kernel.launch_line or 0))):
-            scope = Scope(dict(_constants_in(_function_around(arguments), before=arguments)), self._global)
+            scope = Scope(dict(_constants_in(function_around(arguments), before=arguments)), self._global)
             pairs = zip(parts(arguments), built, strict=False)
             if all(self._value(_expression(each), scope, {}) == int(number[1]) for each, number in pairs if number):
                 yield arguments, scope
@@ -90,11 +96,8 @@ class Constants:
     def real_name(self, name: str) -> str:
         """For a template's parameter, the constant that the code passes for it, so that the launch changes with it."""
         passed = self._arguments.own.get(name, "")
-        return (
-            passed
-            if passed.isidentifier() and self._arguments.passed_from and _home(passed, self._arguments.passed_from)
-            else name
-        )
+        is_a_constant = passed.isidentifier() and _home(passed, self._arguments.passed_from)
+        return passed if is_a_constant else name
 
     def position(self, name: str) -> int | None:
         """For a template's parameter whose argument is no named constant."""
@@ -142,29 +145,21 @@ def _expression(node: Node | None) -> str:
     return " ".join(code_only(node_text(node)).split())
 
 
-def _function_around(node: Node | None) -> Node | None:
-    return next((each for each in ancestors(node) if each.type == "function_definition"), None)
-
-
 def _constants_in(node: Node | None, before: Node | None = None) -> Iterator[tuple[str, str]]:
-    for each in descendants(node, "init_declarator", "enumerator") if node else ():
-        is_constant = each.type == "enumerator" or re.search(
-            r"\bconst(?:expr)?\b", node_text(each.parent).partition("=")[0]
-        )
-        name = node_text(each.child_by_field_name("declarator") or each.child_by_field_name("name"))
-        if is_constant and name.isidentifier() and not (before and each.start_byte > before.start_byte):
-            yield name, _expression(each.child_by_field_name("value")).strip("{}")
+    for name, value in constants_in(node) if node else ():
+        if not (before and value and value.end_byte > before.end_byte):
+            yield name, _expression(value).strip("{}")
 
 
 def _outer_constants(text: str) -> Iterator[tuple[str, str]]:
+    yield from ((name, body.strip()) for name, body in macros_in(text) if body[:1].isspace())
     code = code_only(text)
-    yield from re.findall(r"(?m)^[ \t]*#[ \t]*define[ \t]+(\w+)[ \t]+(\S.*?)[ \t]*$", code)
     yield from re.findall(r"(?m)^(?:\w+[ \t]+)*const(?:expr)?[ \t]+[\w: \t]*?(\w+)\s*=\s*([^;{}]+);", code)
 
 
 def _assertions(node: Node | None, outside: bool = False) -> Iterator[str]:
     for each in descendants(node, "static_assert_declaration", "call_expression") if node else ():
-        if outside and _function_around(each):
+        if outside and function_around(each):
             continue
         if each.type == "static_assert_declaration":
             yield _expression(each.child_by_field_name("condition"))

@@ -40,11 +40,7 @@ def device_bodies(text: str) -> tuple[Body, ...]:
         return ()
     code = code_only(text)
     own = list(directives(code))
-    pieces = [code[before.end if before else 0 : each.start] for before, each in zip((None, *own), own, strict=False)]
-    plain = "".join(
-        piece + "#" + blank(code[each.start + 1 : each.end]) for piece, each in zip(pieces, own, strict=True)
-    )
-    plain += code[len(plain) :]
+    plain = _with_blank_directives(code, own)
     found, at = [], 0
     while mark := _MARK.search(plain, at):
         floor = max(at, mark.start() - _LONGEST_HEAD)
@@ -62,6 +58,15 @@ def device_bodies(text: str) -> tuple[Body, ...]:
             found.append(Body(head, at, end, name_in(words), is_kernel, _lasting(text, inner)))
         at = end
     return tuple(found)
+
+
+def _with_blank_directives(code: str, own: Sequence[Directive]) -> str:
+    """Each leaves a # at its start."""
+    pieces, at = [], 0
+    for each in own:
+        pieces += [code[at : each.start], "#", blank(code[each.start + 1 : each.end])]
+        at = each.end
+    return "".join((*pieces, code[at:]))
 
 
 def _head_end(plain: str, at: int) -> int:

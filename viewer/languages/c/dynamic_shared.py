@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from viewer.languages.c.host_pruning import declared_names, macros_in, outer_items, words_in
 from viewer.languages.c.lexing import code_only
+from viewer.languages.c.names import declared_names, macros_in, outer_items, words_in
 from viewer.languages.c.syntax import parse
 
 _DECLARATION = re.compile(
@@ -37,13 +37,9 @@ def names_leading_to_dynamic_shared(texts: Sequence[str]) -> set[str] | None:
 def _meanings(text: str) -> Iterator[tuple[set[str], str]]:
     syntax = parse(text)
     yield from (({name}, body) for name, body in macros_in(text))
-    yield from (
-        (
-            set(each.definition.names[-2:] if "operator" in each.definition.names[-1] else each.definition.names[-1:]),
-            code_only(syntax.text(each.node)),
-        )
-        for each in syntax.functions
-    )
+    for function in syntax.functions:
+        names = function.definition.names
+        yield set(names[-2:] if "operator" in names[-1] else names[-1:]), code_only(syntax.text(function.node))
     for item in outer_items(syntax.root):
         if not item.type.startswith("preproc"):
             yield declared_names(item), code_only(syntax.text(item))

@@ -8,6 +8,7 @@ from tree_sitter import Node
 from viewer.languages.base import Parameter
 from viewer.languages.c.lexing import code_only
 from viewer.languages.c.syntax import (
+    LOOPS,
     Function,
     Span,
     Syntax,
@@ -15,9 +16,11 @@ from viewer.languages.c.syntax import (
     declared_name,
     descendants,
     expression_of,
+    function_around,
     function_declarator,
     name_parts,
     node_text,
+    parameter_list,
     parse,
     parts,
 )
@@ -25,7 +28,6 @@ from viewer.languages.matching import best_definitions
 from viewer.model.kernels.kernel import Kernel
 from viewer.model.kernels.names import bare_name
 
-_LOOPS = ("for_statement", "for_range_loop", "while_statement", "do_statement")
 _UNROLL = r"(?:(?:no)?unroll\b|clang\s+loop\s+unroll)"
 _OWN_HINT = re.compile(
     rf'(#[ \t]*pragma[ \t]+{_UNROLL}[^\n/]*?|_Pragma\s*\(\s*"{_UNROLL}[^"]*"\s*\)'
@@ -43,7 +45,7 @@ def functions_of(kernel: Kernel, text: str) -> list[Function]:
 
 
 def loop_nodes(text: str) -> list[Node]:
-    return list(descendants(parse(text).root, *_LOOPS))
+    return list(descendants(parse(text).root, *LOOPS))
 
 
 def with_unroll(text: str, index: int, factor: int, inline_hint: str | None) -> str | None:
@@ -85,15 +87,10 @@ def _with_own_bound(old: str, new: str, kernel: Kernel) -> str:
     return new
 
 
-def _parameter_list(function: Function) -> Node | None:
-    declarator = function_declarator(function.node)
-    return declarator and declarator.child_by_field_name("parameters")
-
-
 def with_restrict(text: str, kernel: Kernel, word: str) -> str | None:
     syntax, edits = parse(text), {}
     for function in functions_of(kernel, text):
-        for parameter in parts(_parameter_list(function)):
+        for parameter in parts(parameter_list(function.node)):
             pointer = parameter.child_by_field_name("declarator")
             name = pointer and pointer.child_by_field_name("declarator")
             is_plain = pointer and pointer.type == "pointer_declarator" and name and name.type == "identifier"
@@ -107,13 +104,18 @@ def with_value(text: str, kernel: Kernel, name: str, value: str) -> str | None:
     if name not in text:
         return None
     syntax = parse(text)
-    found = [*_fixed_macros(syntax, name), *_constants(syntax, name)]
+    constants = (_unbraced(node) for each, node in constants_in(syntax.root) if each == name and node)
+    found = [*_fixed_macros(syntax, name), *constants]
     if len(found) > 1:
         own = [function.node for function in functions_of(kernel, text)]
         callers = [each.node for each in syntax.functions if _names_the_kernel(each.body, kernel)]
-        found = _inside(found, own) or _inside(found, callers) or [each for each in found if not _is_local(each)]
+        found = _inside(found, own) or _inside(found, callers) or [each for each in found if not function_around(each)]
     edits = {Span(each.start_byte, each.start_byte + _length_of_value(each)): value for each in found}
     return syntax.replaced(edits) if edits else None
+
+
+def _unbraced(value: Node) -> Node:
+    return parts(value)[0] if value.type == "initializer_list" and parts(value) else value
 
 
 def _inside(values: list[Node], functions: list[Node]) -> list[Node]:
@@ -122,10 +124,6 @@ def _inside(values: list[Node], functions: list[Node]) -> list[Node]:
 
 def _names_the_kernel(body: Node, kernel: Kernel) -> bool:
     return bool(re.search(rf"\b{re.escape(bare_name(kernel.name))}\b", code_only(node_text(body))))
-
-
-def _is_local(value: Node) -> bool:
-    return any(each.type == "function_definition" for each in ancestors(value))
 
 
 def _length_of_value(value: Node) -> int:
@@ -147,14 +145,14 @@ def _is_a_default(macro: Node, name: str) -> bool:
     return any(name in re.findall(r"\w+", node_text(each)) for each in conditions)
 
 
-def _constants(syntax: Syntax, name: str) -> Iterator[Node]:
-    for node in descendants(syntax.root, "init_declarator", "field_declaration", "enumerator"):
-        named = node.child_by_field_name("declarator") or node.child_by_field_name("name")
+def constants_in(scope: Node) -> Iterator[tuple[str, Node | None]]:
+    """Each name with its value, which an enumerator may lack."""
+    for node in descendants(scope, "init_declarator", "field_declaration", "enumerator"):
+        name = node_text(node.child_by_field_name("declarator") or node.child_by_field_name("name"))
         value = node.child_by_field_name("value") or node.child_by_field_name("default_value")
-        if value and node_text(named) == name:
-            head = node_text(node.parent if node.type == "init_declarator" else node).partition("=")[0]
-            if node.type == "enumerator" or re.search(r"\bconst(?:expr)?\b", head):
-                yield parts(value)[0] if value.type == "initializer_list" and parts(value) else value
+        head = node_text(node.parent if node.type == "init_declarator" else node).partition("=")[0]
+        if name.isidentifier() and (node.type == "enumerator" or (value and re.search(r"\bconst(?:expr)?\b", head))):
+            yield name, value
 
 
 def with_template_arguments(text: str, kernel: Kernel, written: str, values: Mapping[int, str]) -> str | None:
@@ -173,7 +171,7 @@ def with_template_arguments(text: str, kernel: Kernel, written: str, values: Map
 
 def parameters(texts: Sequence[str], kernel: Kernel) -> list[Parameter] | None:
     functions = functions_of(kernel, texts[0])
-    if not functions or not (listed := _parameter_list(functions[0])) or listed.has_error:
+    if not functions or not (listed := parameter_list(functions[0].node)) or listed.has_error:
         return None
     syntax, found, start = parse(texts[0]), [], listed.start_byte + 1
     for node in parts(listed):

@@ -5,14 +5,19 @@ Launches are what instantiate templates, so a statement that goes leaves behind 
 """
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from tree_sitter import Node
 
+from viewer.languages.c.directives import directives
 from viewer.languages.c.lexing import code_only
+from viewer.languages.c.names import declared_names, leading_to, outer_items, reached_from, words_in
+from viewer.languages.c.names import macros_in as macros_in
 from viewer.languages.c.syntax import (
+    CLASSES,
+    CONDITIONALS,
     Function,
     Span,
     Syntax,
@@ -20,21 +25,16 @@ from viewer.languages.c.syntax import (
     as_bytes,
     declared_name,
     descendants,
-    name_parts,
+    function_around,
     node_text,
     parse,
     parts,
 )
 from viewer.languages.host.c_types import is_number, spelling
 
-_WORD = re.compile(r"[A-Za-z_]\w*")
-_MACRO = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)((?:\\\n|[^\n])*)", re.MULTILINE)
-_DIRECTIVE = re.compile(r"^[ \t]*#(?:\\\n|[^\n])*", re.MULTILINE)
 _DEVICE_WORDS = frozenset({"__global__", "__device__", "__constant__", "__shared__", "__managed__"})
 _LIBRARY_DEVICE_WORD = re.compile(r"[A-Z_\d]*(?:DEVICE|_HD|KERNEL|GLOBAL)(?:_(?:INLINE|FUNC\w*|FORCEINLINE))?_*")
-_CLASSES = ("struct_specifier", "class_specifier", "union_specifier")
-_TYPES = (*_CLASSES, "enum_specifier")
-_CONDITIONALS = ("preproc_if", "preproc_ifdef", "preproc_else", "preproc_elif", "preproc_elifdef")
+_TYPES = (*CLASSES, "enum_specifier")
 _BLOCKS = ("compound_statement", "case_statement", "else_clause")
 _SCOPES = ("translation_unit", "declaration_list", "field_declaration_list")
 _PLAIN_WORDS = frozenset({"std", "using", "namespace", "const", "static", "void", "int", "float", "auto", "return"})
@@ -59,10 +59,8 @@ class HostCode:
 
     def __init__(self, texts: Mapping[Path, str], host_only_call: str) -> None:
         self._texts, self._call = texts, f"(void){host_only_call}"
-        self._macros = [each for text in texts.values() for each in macros_in(text)]
-        self._marks = set(_DEVICE_WORDS)
-        while more := {name for name, body in self._macros if self._marks & words_in(body)} - self._marks:
-            self._marks |= more
+        self._macros = [(name, words_in(body)) for text in texts.values() for name, body in macros_in(text)]
+        self._marks = leading_to(_DEVICE_WORDS, self._macros)
         self._syntax = {path: parse(text) for path, text in texts.items()}
         functions = [(syntax, each) for syntax in self._syntax.values() for each in syntax.functions]
         self._device = {each.node for syntax, each in functions if self._is_marked(syntax, each)}
@@ -81,17 +79,14 @@ class HostCode:
     def _launching_templates(self, functions: list[tuple[Syntax, Function]]) -> set[str]:
         """Template kernels, and the templates that lead to them."""
         templates = [each for _, each in functions if each.definition.is_template]
-        found = {each.definition.names[-1] for each in templates if each.definition.is_kernel}
-        bodies = [(each.definition.names[-1], words_in(node_text(each.body))) for each in templates]
-        while more := {name for name, words in bodies if words & found} - found:
-            found |= more
-        return found
+        kernels = (each.definition.names[-1] for each in templates if each.definition.is_kernel)
+        return leading_to(kernels, [(each.definition.names[-1], words_in(node_text(each.body))) for each in templates])
 
     def _names_in_device_code(self, functions: list[tuple[Syntax, Function]]) -> set[str]:
         """With all that those names are in turn defined by, short of the bodies of host functions."""
         meanings: dict[str, set[str]] = {}
-        for name, body in self._macros:
-            meanings.setdefault(name, set()).update(words_in(body))
+        for name, words in self._macros:
+            meanings.setdefault(name, set()).update(words)
         for syntax in self._syntax.values():
             for item in outer_items(syntax.root):
                 for name in declared_names(item):
@@ -104,12 +99,7 @@ class HostCode:
             for call in descendants(syntax.root, "template_function"):
                 if node_text(call.child_by_field_name("name")) in self._templates:
                     used |= words_in(node_text(call))
-        pending = list(used)
-        while pending:
-            new = meanings.get(pending.pop(), set()) - used
-            used |= new
-            pending += new
-        return used - _PLAIN_WORDS
+        return reached_from(used, meanings) - _PLAIN_WORDS
 
     def is_host(self, path: Path, line: int, column: int | None = None) -> bool:
         return self._edit_at(path, line, column) is not None
@@ -143,7 +133,7 @@ class HostCode:
         if any(each in self._device or self._is_device_lambda(syntax, each) for each in chain):
             return None
         for each in chain:
-            holder = next((up for up in ancestors(each.parent) if up.type not in _CONDITIONALS), None)
+            holder = next((up for up in ancestors(each.parent) if up.type not in CONDITIONALS), None)
             if holder is None or each.type.startswith("preproc"):
                 return None
             if holder.type in _SCOPES:
@@ -194,16 +184,16 @@ class HostCode:
 
     def _without_item(self, syntax: Syntax, item: Node, chain: list[Node]) -> _Edit | None:
         """Something outside any function's body."""
-        if words_in(code_only(syntax.text(_whole_lines(syntax, item)))) & self._marks and item.type not in _CLASSES:
+        if words_in(code_only(syntax.text(_whole_lines(syntax, item)))) & self._marks and item.type not in CLASSES:
             return None
-        function = next((each for each in chain if each.type == "function_definition"), None)
+        function = function_around(chain[0])
         if (
             function
             and "constexpr" not in words_in(node_text(item).partition("(")[0])
             and (edit := _in_head(function, chain))
         ):
             return edit
-        owners = [each for each in ancestors(item.parent) if each.type in _CLASSES]
+        owners = [each for each in ancestors(item.parent) if each.type in CLASSES]
         is_function = bool(function) or any(descendants(item, "function_declarator"))
         names = declared_names(item)
         if owners and not is_function:
@@ -223,14 +213,6 @@ class HostCode:
         return _Edit(Span(*item.byte_range), "", lost) if node_text(item).strip() else None
 
 
-def words_in(text: str) -> set[str]:
-    return set(_WORD.findall(text))
-
-
-def macros_in(text: str) -> list[tuple[str, str]]:
-    return _MACRO.findall(code_only(text))
-
-
 def _is_name(node: Node) -> bool:
     return node.type in ("template_function", "qualified_identifier")
 
@@ -241,7 +223,7 @@ def _is_a_number(template_parameter: str) -> bool:
 
 def _is_method(function: Function) -> bool:
     is_static = any(node_text(each) == "static" for each in function.node.children)
-    return not is_static and any(each.type in _CLASSES for each in ancestors(function.node))
+    return not is_static and any(each.type in CLASSES for each in ancestors(function.node))
 
 
 def _pointing_elsewhere(member: Node) -> _Edit | None:
@@ -291,31 +273,6 @@ def _in_head(function: Node, chain: list[Node]) -> _Edit | None:
     return _Edit(Span(*result.byte_range), "int") if result and result in chain and node_text(result) != "int" else None
 
 
-def outer_items(root: Node) -> Iterator[Node]:
-    """What is declared outside functions and classes."""
-    pending = parts(root)
-    while pending:
-        node = pending.pop()
-        if node.type in (*_CONDITIONALS, "namespace_definition", "linkage_specification", "declaration_list"):
-            pending += parts(node)
-        else:
-            yield node
-
-
-def declared_names(item: Node) -> set[str]:
-    if item.type == "template_declaration":
-        return declared_names(parts(item)[-1])
-    if item.type == "using_declaration":
-        return set() if "namespace" in node_text(item) else {node_text(item).rstrip("; ").rpartition("::")[2]}
-    names = {declared_name(each) for each in item.children_by_field_name("declarator")}
-    for each in (item, item.child_by_field_name("type")):
-        if each and (each.child_by_field_name("body") or each is item) and (name := each.child_by_field_name("name")):
-            names.add(name_parts(name)[0][-1])
-        if each and each.type == "enum_specifier":
-            names |= {node_text(member.child_by_field_name("name")) for member in descendants(each, "enumerator")}
-    return names - {""}
-
-
 def _interface_words(item: Node) -> Collection[str]:
     text = node_text(item)
     if "constexpr" in text:
@@ -327,12 +284,10 @@ def _interface_words(item: Node) -> Collection[str]:
 
 def _keeping_directives(old: str, new: str) -> str:
     """An #if may start inside what goes and end outside it."""
-    kept = {old.count("\n", 0, found.start()): found[0] for found in _DIRECTIVE.finditer(old) if found.start()}
     text, row = new, 0
-    for at, directive in kept.items():
-        if not directive.lstrip("# \t").startswith("pragma"):
-            text += "\n" * (at - row) + directive
-            row = at + directive.count("\n")
+    for directive in (each for each in directives(old) if each.start and each.word != "pragma"):
+        text += "\n" * (old.count("\n", 0, directive.start) - row) + old[directive.start : directive.end]
+        row = old.count("\n", 0, directive.end)
     return text
 
 

@@ -8,17 +8,19 @@ from pathlib import Path
 from tree_sitter import Node
 
 from viewer.languages.c.device_bodies import without_bodies
-from viewer.languages.c.host_pruning import macros_in, words_in
 from viewer.languages.c.lexing import code_only
+from viewer.languages.c.names import macros_in, reached_from, words_in
 from viewer.languages.c.syntax import (
+    LOOPS,
     Function,
     Span,
     ancestors,
     declared_name,
     descendants,
-    function_declarator,
+    function_around,
     name_parts,
     node_text,
+    parameter_list,
     parse,
     parts,
 )
@@ -33,7 +35,6 @@ _WRITES = {
     "for_range_loop": "declarator",
 }
 _DECLARATIONS = ("declaration", "parameter_declaration", "optional_parameter_declaration", "field_declaration")
-_LOOPS = ("for_statement", "for_range_loop", "while_statement", "do_statement")
 _AXES = {"x", "y", "z"}
 _ALWAYS_INLINE = "__attribute__((always_inline)) "
 _NEVER_INLINE = "__attribute__((noinline)) "
@@ -45,7 +46,7 @@ def _words(node: Node | None) -> set[str]:
     return words_in(code_only(node_text(node)))
 
 
-def _words_of(nodes: Iterable[Node]) -> set[str]:
+def _words_of(nodes: Iterable[Node | None]) -> set[str]:
     return set().union(*map(_words, nodes))
 
 
@@ -55,7 +56,7 @@ def _callee(call: Node) -> str:
 
 
 def _sizing(call: Node, launchers: Collection[str] = ()) -> list[Node]:
-    """The arguments that size its launch. None for another call."""
+    """The arguments that size its launch. Empty for another call."""
     arguments = parts(call.child_by_field_name("arguments"))
     if chevrons := next((each for each in call.children if each.type == "kernel_call_syntax"), None):
         return parts(chevrons)[1:3]
@@ -66,7 +67,7 @@ def _sizing(call: Node, launchers: Collection[str] = ()) -> list[Node]:
 
 
 def _launched(call: Node) -> list[Node]:
-    """What names its kernel. None for another call."""
+    """What names its kernel. Empty for another call."""
     if _LAUNCH_CALL.fullmatch(name := _callee(call)):
         return parts(call.child_by_field_name("arguments"))[name.endswith(("Ex", "ExC")) :][:1]
     return parts(call)[:1] if _sizing(call) else []
@@ -76,7 +77,7 @@ def _conditions(node: Node) -> set[str]:
     tests = (
         each.child_by_field_name("name" if each.type == "preproc_ifdef" else "condition") for each in ancestors(node)
     )
-    return set().union(*map(_words, tests))
+    return _words_of(tests)
 
 
 def _written(node: Node) -> Iterator[tuple[str, Node]]:
@@ -126,20 +127,16 @@ def _lent(value: Node, is_bound: bool) -> set[str]:
     return set(map(declared_name, names)) - {""}
 
 
-def _sources(words: Iterable[str], edges: Edges) -> set[str]:
-    found = set(words)
-    pending = list(found)
-    while pending:
-        pending += (new := edges.get(pending.pop(), set()) - found)
-        found |= new
-    return found
-
-
 def _parameters(function: Node) -> dict[str, Node]:
-    is_a_lambda = function.type == "lambda_expression"
-    declarator = function.child_by_field_name("declarator") if is_a_lambda else function_declarator(function)
-    listed = parts(declarator and declarator.child_by_field_name("parameters"))
+    listed = parts(parameter_list(function))
     return {declared_name(each.child_by_field_name("declarator")): each for each in listed}
+
+
+def _sizing_names(function: Function, launchers: Collection[str]) -> set[str]:
+    """Those that its launches get their sizes from, within its body."""
+    calls = descendants(function.body, "call_expression")
+    words = _words_of(each for call in calls for each in _sizing(call, launchers))
+    return reached_from(words, _edges(function.body)) if words else words
 
 
 def sized_by_callers(texts: Mapping[Path, str], known: Collection[str] = ()) -> set[str]:
@@ -150,10 +147,7 @@ def sized_by_callers(texts: Mapping[Path, str], known: Collection[str] = ()) -> 
     found = set(known)
     for _ in range(_DEEPEST):
         for function in (each for each in functions if each.definition.names[-1] not in found):
-            calls = descendants(function.body, "call_expression")
-            if not (words := {word for call in calls for each in _sizing(call, found) for word in _words(each)}):
-                continue
-            words = _sources(words, _edges(function.body))
+            words = _sizing_names(function, found)
             kinds = (node_text(each) for name, each in _parameters(function.node).items() if name in words)
             if any((plain.search(each) and "*" not in each) or words_in(each) & own_types for each in kinds):
                 found.add(function.definition.names[-1])
@@ -168,9 +162,8 @@ def made_plain(text: str, launchers: Collection[str]) -> str:
     """So that the optimiser sees each caller's arguments, and what a helper returns. Lines keep their numbers."""
     syntax, edits, sizing = parse(text), dict[Span, str](), set[str]()
     for function in syntax.functions:
-        calls = descendants(function.body, "call_expression")
-        if words := {word for call in calls for each in _sizing(call, launchers) for word in _words(each)}:
-            sizing |= (words := _sources(words, _edges(function.body)))
+        if words := _sizing_names(function, launchers):
+            sizing |= words
             for keyword in _set_once(function, words):
                 edits[Span(*keyword.byte_range)] = "" if "const" in _words(keyword.parent) else "const"
     for function in syntax.functions:
@@ -280,8 +273,8 @@ class Flow:
     def may_launch(self, path: Path, line: int, kernel: str) -> bool:
         """Many launchers have a variable named `kernel`, so a function's own variables are followed within it."""
         for node in self._picked(path, line, _launched):
-            local = _edges(next((each for each in ancestors(node) if each.type == "function_definition"), node))
-            if kernel in _sources(_sources(_words(node), local) - local.keys(), self._edges):
+            local = _edges(function_around(node) or node)
+            if kernel in reached_from(reached_from(_words(node), local) - local.keys(), self._edges):
                 return True
         return False
 
@@ -316,7 +309,7 @@ class Doubts(Flow):
     def _doubt(self, text: str, rows: list[int]) -> None:
         lines = code_only(text).split("\n")
         for row in rows:
-            words = _sources(words_in(lines[row]), self._macros)
+            words = reached_from(words_in(lines[row]), self._macros)
             self._doubted |= words & self._variables | {f"{each}()" for each in words}
             for statement in _statements_at(text, row):
                 self._doubted.update(name for name, _ in _written(statement))
@@ -324,12 +317,12 @@ class Doubts(Flow):
                     around = list(ancestors(statement))
                     self._doubted.update(name for name, nodes in self._functions.items() if set(nodes) & set(around))
                 if any(descendants(statement, "break_statement", "continue_statement")):
-                    loops = (each for each in ancestors(statement) if each.type in _LOOPS)
+                    loops = (each for each in ancestors(statement) if each.type in LOOPS)
                     self._doubted.update(name for each in loops for name, _ in _written(each))
 
     def bear_on(self, path: Path, line: int) -> bool:
         sizes = self._picked(path, line, _sizing)
-        return not sizes or not self._doubted.isdisjoint(_sources(_words_of(sizes), self._edges))
+        return not sizes or not self._doubted.isdisjoint(reached_from(_words_of(sizes), self._edges))
 
 
 def _statements_at(text: str, row: int) -> list[Node]:

@@ -38,6 +38,9 @@ _NAMES = (
     "template_function",
 )
 _BETWEEN_DECLARATIONS = b";{}"
+CLASSES = ("struct_specifier", "class_specifier", "union_specifier")
+LOOPS = ("for_statement", "for_range_loop", "while_statement", "do_statement")
+CONDITIONALS = ("preproc_if", "preproc_ifdef", "preproc_else", "preproc_elif", "preproc_elifdef")
 
 
 class Span(NamedTuple):
@@ -209,6 +212,10 @@ def ancestors(node: Node | None) -> Iterator[Node]:
         node = node.parent
 
 
+def function_around(node: Node | None) -> Node | None:
+    return next((each for each in ancestors(node) if each.type == "function_definition"), None)
+
+
 def declared_name(declarator: Node | None) -> str:
     while declarator and declarator.type not in _NAMES:
         declarator = declarator.child_by_field_name("declarator") or next(iter(parts(declarator)), None)
@@ -220,6 +227,13 @@ def function_declarator(node: Node) -> Node | None:
     while declarator and declarator.type != "function_declarator":
         declarator = declarator.child_by_field_name("declarator") or next(reversed(parts(declarator)), None)
     return declarator
+
+
+def parameter_list(function: Node) -> Node | None:
+    """Of a definition, a prototype or a lambda."""
+    is_a_lambda = function.type == "lambda_expression"
+    declarator = function.child_by_field_name("declarator") if is_a_lambda else function_declarator(function)
+    return declarator and declarator.child_by_field_name("parameters")
 
 
 def name_parts(node: Node | None) -> tuple[tuple[str, ...], Node | None]:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from tree_sitter import Node
 
-from viewer.languages.c.syntax import ancestors, descendants, expression_of, name_parts, node_text, parts
+from viewer.languages.c.syntax import descendants, expression_of, function_around, name_parts, node_text, parts
 from viewer.languages.host import c_types
 from viewer.languages.host.frame import Frame
 from viewer.languages.host.program import Declared
@@ -334,8 +334,7 @@ def constructed(kind: str, arguments: list[Value]) -> Value:
 
 def _lists_options(node: Node) -> bool:
     """Whether it is in a function that hands variables to a parser of the command line."""
-    function = next((each for each in ancestors(node) if each.type == "function_definition"), None)
-    return bool(_ADDS_AN_OPTION.search(node_text(function)))
+    return bool(_ADDS_AN_OPTION.search(node_text(function_around(node))))
 
 
 def _forget(_: Value) -> Value:

@@ -7,21 +7,21 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from viewer.languages.c.lexing import code_only
+from viewer.languages.c.names import words_in
 from viewer.languages.c.syntax import (
+    CLASSES,
     Function,
     ancestors,
     declared_name,
-    function_declarator,
     node_text,
+    parameter_list,
     parts,
     syntax_of,
 )
 from viewer.languages.host.c_types import spelling
 from viewer.languages.host.macros import Row
 
-_WORD = re.compile(r"[A-Za-z_]\w*")
 _ADDRESS = re.compile(r"&\s*(?:\w+(?:::|\.))*(\w+)")
-_CLASSES = ("struct_specifier", "class_specifier", "union_specifier")
 _HOLDERS = ("translation_unit", "declaration_list", "field_declaration_list", "linkage_specification", "ERROR")
 _DEEPEST_ALIAS = 10
 
@@ -44,6 +44,10 @@ class Shared(NamedTuple):
     scope: tuple[str, ...]
     is_ours: bool = True  # False where code that is not in this unit may set it
     offset: int | None = None  # for an enumerator, from the last one with a value
+
+    @property
+    def is_constant(self) -> bool:
+        return self.declared.is_const and (self.declared.value is not None or self.offset is not None)
 
 
 class Prototype(NamedTuple):
@@ -74,8 +78,7 @@ def declarations(node: Node) -> Iterator[Declared]:
 
 
 def parameters(function: Node) -> list[Declared]:
-    declarator = function if function.type == "lambda_declarator" else function_declarator(function)
-    listed = parts(declarator and declarator.child_by_field_name("parameters"))
+    listed = parts(parameter_list(function))
     unnamed = Declared("", "", None, is_const=True)
     return [next(declarations(each), unnamed) for each in listed if node_text(each) != "void"]
 
@@ -90,7 +93,7 @@ class Program:
         self.classes: set[str] = set()
         self.named_outside: set[str] = set()  # of any function: in a table, say, or an explicit instantiation
         self._pointed_at: set[str] = set()
-        self.words = {each: set(_WORD.findall(node_text(each.node))) for each in syntax.functions}
+        self.words = {each: words_in(node_text(each.node)) for each in syntax.functions}
         for function in syntax.functions:
             self.functions.setdefault(function.definition.names[-1], []).append(function)
         self._add(syntax.root, ())
@@ -107,12 +110,12 @@ class Program:
         if node.type in (*_HOLDERS, "template_declaration"):
             for child in parts(node):
                 self._add(child, scope)
-        elif node.type in ("namespace_definition", *_CLASSES) and body:
+        elif node.type in ("namespace_definition", *CLASSES) and body:
             names = node_text(node.child_by_field_name("name")).partition("<")[0].split("::")
-            self.classes.update(names[-1:] if node.type in _CLASSES else ())
+            self.classes.update(names[-1:] if node.type in CLASSES else ())
             self._add(body, (*scope, *filter(None, names)))
         elif node.type == "template_instantiation":
-            self.named_outside.update(_WORD.findall(node_text(node)))
+            self.named_outside.update(words_in(node_text(node)))
         elif node.type == "enum_specifier" and body:
             self._add_enumerators(node, body, scope)
         elif node.type in ("type_definition", "alias_declaration"):
@@ -126,7 +129,7 @@ class Program:
                 if each.value and each.value.type == "parameter_list" and each.type != "dim3":
                     self.prototypes.setdefault(each.name, []).append(Prototype((*scope, each.name), node))
                 else:
-                    self.named_outside.update(_WORD.findall(node_text(each.value)))
+                    self.named_outside.update(words_in(node_text(each.value)))
                     self._pointed_at.update(_ADDRESS.findall(node_text(each.value)))
                     self.shared.setdefault(each.name, []).append(Shared(each, scope, self._is_ours(node, each, scope)))
 
@@ -138,8 +141,7 @@ class Program:
         for name, listed in self.shared.items():
             for index, each in enumerate(listed):
                 is_open = each.scope in open_classes and bool(each.scope) and each.scope[-1] in self.classes
-                is_constant = each.declared.is_const and (each.declared.value or each.offset is not None)
-                if (is_open or name in self._pointed_at) and not is_constant:
+                if (is_open or name in self._pointed_at) and not each.is_constant:
                     listed[index] = each._replace(is_ours=False)
 
     def _is_left_over(self, method: Prototype) -> bool:
@@ -158,8 +160,7 @@ class Program:
 
     def _signature(self, function: Node) -> list[tuple[str, int]]:
         """Each parameter's type, and how many pointers lead to it. A prototype need not name them."""
-        declarator = function_declarator(function)
-        listed = parts(declarator and declarator.child_by_field_name("parameters"))
+        listed = parts(parameter_list(function))
         return [
             (
                 self.type_named(node_text(each.child_by_field_name("type"))).rpartition("::")[2],

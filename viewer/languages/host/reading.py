@@ -71,7 +71,7 @@ def _exposed(program: Program) -> Exposed:
     launchers = (each for each in leading if each.definition.parameters and not _is_static(each))
     return Exposed(
         functions={(each.definition.names[-1], program.row(each.node).path) for each in launchers},
-        variables={name for name in words & program.shared.keys() if not all(map(_is_constant, program.shared[name]))},
+        variables={name for name in words for each in program.shared.get(name, ()) if not each.is_constant},
         has_main="main" in program.functions,
     )
 
@@ -125,7 +125,7 @@ class _Reading:
 
         if name in self._used_outside:
             return False
-        return all(each.is_ours and not _is_constant(each) and can_matter(each) for each in self.program.shared[name])
+        return all(each.is_ours and not each.is_constant and can_matter(each) for each in self.program.shared[name])
 
     def _settle(self, writers: Sequence[Defined]) -> None:
         before = None
@@ -186,10 +186,6 @@ class _Reading:
         return self._returned[key]
 
 
-def _is_constant(shared: Shared) -> bool:
-    return shared.declared.is_const and (shared.declared.value is not None or shared.offset is not None)
-
-
 def _as_set(value: Value) -> Value:
     return UNKNOWN if value is UNSET else value
 
@@ -247,7 +243,7 @@ class _Run(Statements):
         if found and names[-1] in self._reading.variables:
             value = self._reading.variables[names[-1]]
             return UNKNOWN if value is OPTION and not found[0].declared.type.endswith("*") else value
-        values = [self._reading.initial(each) if _is_constant(each) else UNKNOWN for each in found]
+        values = [self._reading.initial(each) if each.is_constant else UNKNOWN for each in found]
         return values[0] if values and all(each == values[0] for each in values) else UNKNOWN
 
     def change_shared(self, name: str, change: Change) -> None:

@@ -6,7 +6,7 @@ from functools import partial
 
 from tree_sitter import Node
 
-from viewer.languages.c.syntax import ancestors, name_parts, node_text, parts
+from viewer.languages.c.syntax import function_around, name_parts, node_text, parts
 from viewer.languages.host.calls import Calls
 from viewer.languages.host.expressions import field
 from viewer.languages.host.frame import Frame, State, joined
@@ -230,11 +230,11 @@ class Statements(Calls):
                 self.frame.escaped |= set() if variable.is_const else {variable.key}
         before, exits, result, self._exits = self.frame.copy(), self._exits, self.result, {}
         self._forget_those_written_in(_rest_of_function(node, node.end_byte))
-        declarator, start = field(node, "declarator"), self.frame.copy() or {}
+        start = self.frame.copy() or {}
         with self.frame.block():
             for name in re.findall(r"(\w+)\s*=", node_text(field(node, "captures"))):
                 self.frame.declare(Declared(name, "auto", None, is_const=True), UNKNOWN)
-            for declared in parameters(declarator) if declarator else ():
+            for declared in parameters(node):
                 self.frame.declare(declared, UNKNOWN)
             self.run_body(field(node, "body"))
         if "&" in node_text(field(node, "captures")):  # a function that it calls may write too
@@ -255,5 +255,5 @@ def _written_in(text: str) -> set[str]:
 
 
 def _rest_of_function(node: Node, start: int) -> str:
-    function = [node, *(each for each in ancestors(node) if each.type == "function_definition")][:2][-1]
+    function = function_around(node) or node
     return (function.text or b"")[start - function.start_byte :].decode(errors="replace")
