@@ -2,7 +2,7 @@ import tempfile
 
 import pytest
 
-from viewer.compilers.install.opencl_devices import forget_opencl_devices
+from viewer.compilers.install import opencl_devices
 from viewer.processes import process
 
 
@@ -31,6 +31,6 @@ def started(monkeypatch):
 
 @pytest.fixture
 def fresh_drivers():
-    forget_opencl_devices()
+    opencl_devices._survey.cache_clear()
     yield
-    forget_opencl_devices()
+    opencl_devices._survey.cache_clear()

@@ -2,7 +2,8 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -52,6 +53,15 @@ class Probe(Protocol):
 
     def run(self, name: str, step: Step, *flags: str) -> StepResult:
         """The step on the build's inputs with more flags, cached under the name. Raises InputError if it fails."""
+
+
+@contextmanager
+def reading_output(source: Path) -> Iterator[None]:
+    """What a reader has against the binary of this source becomes a CompileError."""
+    try:
+        yield
+    except InputError as error:
+        raise CompileError(f"the compiler's output {str(error).removeprefix(f'{source}: ')}") from error
 
 
 class Backend(ABC):
@@ -139,12 +149,9 @@ class Backend(ABC):
     def kernels(self, work: Compilation, binary: bytes) -> list[Kernel]:
         """By the reader that a dropped binary gets. Raises CompileError."""
         path, device = work.request.path, work.device
-        try:
+        kernels: Sequence[Kernel] = ()
+        with reading_output(path), suppress(NoKernelError):
             kernels = read_file(InputFile(path, binary)).kernels
-        except NoKernelError:
-            return []
-        except InputError as error:
-            raise CompileError(f"the compiler's output {str(error).removeprefix(f'{path}: ')}") from error
         for each in kernels:
             if work.flags.others and each.target not in (None, device.target, self.target(work)):
                 raise CompileError(f"the extra flags built it for {each.target}, not for {device.label}")

@@ -125,14 +125,11 @@ def _with_spills_to_lds(made: Build, compiler: Compiler, inputs: Inputs, cancel:
     """They are the LDS that a build without the statement does not take."""
     switch = compiler.backend.spills_to_lds
     texts = inputs.texts(made.request.path) if switch and made.kernels else {}
-    if not switch or not (
-        changed := {path: switch.sub("", text) for path, text in texts.items() if switch.search(text)}
-    ):
+    changed = {path: switch.sub("", text) for path, text in texts.items() if switch and switch.search(text)}
+    if not changed:
         return made
-    plain = {
-        each.name: each
-        for each in build(replace(made.request, texts={**made.request.texts, **changed}), cancel).kernels
-    }
+    without = build(replace(made.request, texts={**made.request.texts, **changed}), cancel)
+    plain = {each.name: each for each in without.kernels}
 
     def counted(kernel: Kernel) -> Kernel:
         size = (kernel.static_lds - plain.get(kernel.name, kernel).static_lds) // (kernel.max_group_size or 1024)

@@ -3,17 +3,17 @@
 import os
 import re
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 from zlib import crc32
 
-from viewer.compilers.commands.flags import Flags
+from viewer.compilers.commands.flags import Flag, Flags
 from viewer.compilers.diagnostics import parse_diagnostics
 from viewer.compilers.inputs.includes import Includes, follow_includes
-from viewer.compilers.inputs.source_text import encoded, source_text, without_false_continuations
+from viewer.compilers.inputs.source_text import encoded, header_bytes, source_text, without_false_continuations
 from viewer.compilers.inputs.staging import Stage
 from viewer.compilers.install.toolchain import Toolchain
 from viewer.compilers.paths import real_path
@@ -50,6 +50,18 @@ class Inputs(NamedTuple):
     text: str
     flags: Flags
     includes: Includes
+
+    @property
+    def contents(self) -> tuple[bytes, ...]:
+        """Of the source and the user's headers."""
+        return self.text.encode(errors="replace"), *self.includes.contents.values()
+
+    def mention(self, pattern: re.Pattern[bytes]) -> bool:
+        return any(map(pattern.search, self.contents))
+
+    def with_flags(self, flags: Iterable[Flag]) -> "Inputs":
+        """In place of its own."""
+        return self._replace(flags=replace(self.flags, ordered=tuple(flags)))
 
     def texts(self, path: Path) -> dict[Path, str]:
         """The source at this path and the user's headers, by real path."""
@@ -109,6 +121,13 @@ class Compilation:
     def file_cap(self) -> int | None:
         """The cap, if it is for every kernel."""
         return None if self.capped else self.request.options.max_registers
+
+    def add_flags(self, *flags: Flag) -> None:
+        self.inputs = self.inputs.with_flags((*self.flags.ordered, *flags))
+
+    def header(self, path: Path) -> bytes:
+        """As it is built, also where only the compiler found it."""
+        return self.inputs.includes.contents.get(path) or header_bytes(path)
 
     @contextmanager
     def staged(self) -> Iterator[None]:

@@ -41,10 +41,8 @@ def parse_diagnostics(log: str, source: Path) -> tuple[Diagnostic, ...]:
         if "error" in text or (len(found) < MOST_DIAGNOSTICS and any(w in text for w in ("warning", "note", "fatal"))):
             match = next(filter(None, (pattern.fullmatch(text[:_LONGEST_LINE]) for pattern in _PATTERNS)), None)
             if match:
-                found[
-                    diagnostic := _diagnostic(match.groupdict(), source, _marked_word(lines[number + 1 : number + 5]))
-                ] = None
-                last = diagnostic.path
+                diagnostic = _diagnostic(match.groupdict(), source, _marked_word(lines[number + 1 : number + 5]))
+                found[diagnostic], last = None, diagnostic.path
             if len(found) > 2 * MOST_DIAGNOSTICS:
                 break
     return tuple(found)

@@ -14,6 +14,7 @@ from viewer.model.kernels.notes import UNRESOLVED_CALL, find_note
 from viewer.readers.symbols import name_and_symbol
 
 _UNDEFINED = re.compile(r"(?:Undefined reference to|Unresolved extern \w+) '([^']+)'")
+_CALLEE = re.compile(r"\[(_Z\w+)\]|(?:^|, )(\w+)(?=,|$)")  # in a list of them
 
 
 class Linked(NamedTuple):
@@ -38,13 +39,6 @@ def linked(compiler: Compiler, work: Compilation, binary: bytes) -> Linked:
     except CompileError:
         kernels = []
     calls = filter(None, (find_note(each.notes, UNRESOLVED_CALL) for each in kernels))
-    symbols = [
-        *_UNDEFINED.findall(result.log),
-        *(
-            s
-            for each in calls
-            for s in re.findall(r"\[(_Z\w+)\]|(?:^|, )(\w+)(?=,|$)", str(each.arguments["callees"]))
-            for s in filter(None, s)
-        ),
-    ]
+    callees = ", ".join(str(each.arguments["callees"]) for each in calls)
+    symbols = [*_UNDEFINED.findall(result.log), *(mangled or plain for mangled, plain in _CALLEE.findall(callees))]
     return Linked(kernels, tuple(dict.fromkeys(bare_name(name_and_symbol(each)[0]) for each in symbols)))

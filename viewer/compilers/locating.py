@@ -7,7 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from viewer.compilers.compilation import Compilation
-from viewer.compilers.inputs.source_text import header_bytes
 from viewer.compilers.paths import real_path
 from viewer.compilers.request import Diagnostic
 from viewer.languages.base import Definition
@@ -26,7 +25,7 @@ class Definitions:
         word = work.request.language.kernel_word
         self._add(self._source, work.inputs.text)
         for path in headers:
-            data = work.inputs.includes.contents.get(path) or header_bytes(path)
+            data = work.header(path)
             if any(name.encode(errors="replace") in data for name in (*self._built, word)):
                 self._add(path, data.decode(errors="replace"))
 

@@ -12,7 +12,6 @@ from viewer.compilers.cache.steps import StepResult
 from viewer.compilers.commands.flags import arguments
 from viewer.compilers.compilation import Compilation, CompileError
 from viewer.compilers.given_options import given_options
-from viewer.compilers.inputs.source_text import header_bytes
 from viewer.compilers.locating import Definitions
 from viewer.compilers.paths import real_path
 from viewer.compilers.request import Build, BuildRequest
@@ -71,11 +70,10 @@ def _succeeded(
     unresolved = find_note((note for kernel in kernels for note in kernel.notes), UNRESOLVED_CALL)
     if unresolved and all(kernel.registers is None for kernel in kernels):
         raise CompileError(_UNRESOLVED.format(unresolved.arguments["callees"]))
+    located = [definitions.located(each) for each in _labelled(backend, work, kernels)]
     return Build(
         work.request,
-        kernels=_with_known_lds(
-            work, headers, [definitions.located(each) for each in _labelled(backend, work, kernels)]
-        ),
+        kernels=_with_known_lds(work, headers, located),
         log=work.log,
         diagnostics=(*work.diagnostics(), *templates),
         dependencies=headers,
@@ -98,10 +96,8 @@ def _with_known_lds(work: Compilation, headers: Sequence[Path], kernels: Sequenc
     """One kernel with dynamic LDS can make all of a binary's look as if they took some."""
     if not any(kernel.dynamic_lds_unknown for kernel in kernels):
         return tuple(kernels)
-    contents = (work.inputs.includes.contents.get(path) or header_bytes(path) for path in headers)
-    names = work.request.language.dynamic_lds_names(
-        [work.inputs.text, *(each.decode(errors="replace") for each in contents)]
-    )
+    texts = [work.inputs.text, *(work.header(path).decode(errors="replace") for path in headers)]
+    names = work.request.language.dynamic_lds_names(texts)
     return tuple(
         replace(each, dynamic_lds_unknown=False)
         if names is not None and each.source_line and names.isdisjoint(re.findall(r"\w+", each.name))

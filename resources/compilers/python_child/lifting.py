@@ -20,19 +20,9 @@ from stand_ins import StandIn
 
 # Their functions give the same for the same arguments. Any other module may read a file, a variable or the clock.
 _PURE_MODULES = {
-    *(
-        "triton",
-        "numba",
-        "__future__",
-        "math",
-        "itertools",
-        "functools",
-        "operator",
-        "typing",
-        "typing_extensions",
-        "enum",
-    ),
+    *("triton", "numba", "__future__", "math", "itertools", "functools", "operator", "typing", "typing_extensions"),
     *("dataclasses", "collections", "abc", "re", "string", "copy", "contextlib", "warnings", "packaging", "ast"),
+    "enum",
 }
 _TRITONS_SETTINGS = re.compile(r"\b(?:knobs|getenv|environ)\b")
 _IMPURE_BUILTINS = ("open", "exec", "eval", "input")

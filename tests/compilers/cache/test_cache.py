@@ -74,7 +74,8 @@ def test_an_unsaved_header_that_cannot_be_reached_is_never_passed_over(tmp_path)
 
 
 def test_an_unsaved_header_is_built_where_macros_make_its_name(tmp_path):
-    (tmp_path / "names.h").write_text("#define Q(x) #x\n#define NAME(x) Q(x)\n#ifndef KIND\n#define KIND big\n#endif")
+    names = "#define Q(x) #x // quotes\n#define NAME(x) Q(x)\n#ifndef KIND\n#define KIND big\n#endif"
+    (tmp_path / "names.h").write_text(names)
     (tmp_path / "small.h").write_text("#define SIZE 4")
     text = '#include "names.h"\n#include NAME(KIND.h) // of sizes' + STAGED[".cu"]
     request = request_for(tmp_path / "k.cu", "sm_86", text, nvrtc=True, defines=("KIND=small",))

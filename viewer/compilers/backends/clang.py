@@ -117,8 +117,7 @@ def _drivers_macros(work: Compilation) -> list[str]:
 
 
 def _calls_printf(work: Compilation) -> bool:
-    contents = (work.inputs.text.encode(errors="replace"), *work.inputs.includes.contents.values())
-    return any(b"printf" in each and any(_COMMENT_OR_PRINTF.findall(each)) for each in contents)
+    return any(b"printf" in each and any(_COMMENT_OR_PRINTF.findall(each)) for each in work.inputs.contents)
 
 
 def _errors(work: Compilation) -> int:

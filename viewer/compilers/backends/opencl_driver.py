@@ -13,7 +13,7 @@ from viewer.compilers.backends.nvidia.cubins import disassemblers
 from viewer.compilers.commands import project_flags
 from viewer.compilers.commands.flags import FOLDER_OPTIONS, macro_lines
 from viewer.compilers.compilation import Compilation, CompileError
-from viewer.compilers.install import clangs, layout
+from viewer.compilers.install import clangs
 from viewer.compilers.install.opencl_devices import DRIVER_ID_PREFIX, OpenclDevice, opencl_devices
 from viewer.compilers.install.toolchain import Toolchain
 from viewer.compilers.listing import Listing, plain_listing
@@ -30,7 +30,7 @@ from viewer.readers.registry import read_file
 
 _BINARY = "output"
 
-_LOCAL_ARGUMENT = re.compile(r"(?:[(,]|#\s*define|typedef)[\w\s]{0,80}?\b(?:__)?local\b")
+_LOCAL_ARGUMENT = re.compile(rb"(?:[(,]|#\s*define|typedef)[\w\s]{0,80}?\b(?:__)?local\b")
 
 
 class OpenclDriver(Backend):
@@ -107,8 +107,7 @@ def _present(work: Compilation) -> OpenclDevice:
 
 def _disassemblers(own: Toolchain) -> Iterator[list[str]]:
     for clang in clangs.clangs():
-        assert clang.program
-        if program := layout.program_in(clang.program.parent.parent, f"llvm-objdump-{clang.major}", "llvm-objdump"):
+        if program := clangs.llvm_tool(clang, "llvm-objdump"):
             yield [str(program), "-d"]
     yield from ([program, "-c"] for program in disassemblers(own))
 
@@ -159,16 +158,11 @@ def _kernel(work: Compilation, present: OpenclDevice, info: dict[str, Any], meas
         told,
         device=device,
         unknown_device=None if device else present.name.strip(),
-        dynamic_lds_unknown=_may_take_local_arguments(work),
+        dynamic_lds_unknown=work.inputs.mention(_LOCAL_ARGUMENT),
         group_size=group_size,
         group_size_basis=basis,
         max_group_size=info["WORK_GROUP_SIZE"],
     )
-
-
-def _may_take_local_arguments(work: Compilation) -> bool:
-    texts = (work.inputs.text, *(each.decode(errors="replace") for each in work.inputs.includes.contents.values()))
-    return any(map(_LOCAL_ARGUMENT.search, texts))
 
 
 BACKEND = OpenclDriver()

@@ -31,9 +31,8 @@ def probed_names(work: Compilation, read: list[Path]) -> list[str] | None:
     names, theirs = set(work.inputs.includes.probed), set(users_headers(work, read))
     for path in (each for each in read if each not in work.inputs.includes.contents):
         with suppress(OSError):
-            found = (
-                probed_headers(data.decode(errors="replace")) if b"__has_include" in (data := path.read_bytes()) else []
-            )
+            data = path.read_bytes()
+            found = probed_headers(data.decode(errors="replace")) if b"__has_include" in data else []
             if None in found and path in theirs:
                 return None
             names.update(each[1:-1] for each in found if each)

@@ -15,13 +15,8 @@ _ALIASES = {
     **{"--compiler-options": "-Xcompiler", "--output-file": "-o", "--generate-code": "-gencode"},
     **{"--gpu-architecture": "-arch", "--gpu-code": "-code", "--offload-arch": "-arch", "--amdgpu-target": "-arch"},
     **{"--cuda-gpu-arch": "-arch", "-mcpu": "-arch", "-dc": "-rdc=true", "--device-c": "-rdc=true"},
-    **{
-        "-lto": "-dlto",
-        "--lto": "-dlto",
-        "--dlink-time-opt": "-dlto",
-        "--relocatable-device-code": "-rdc",
-        "--rdc": "-rdc",
-    },
+    **dict.fromkeys(("-lto", "--lto", "--dlink-time-opt"), "-dlto"),
+    **dict.fromkeys(("--relocatable-device-code", "--rdc"), "-rdc"),
 }
 _WITH_A_VALUE = re.compile(
     r"-X[\w-]+|-mllvm|-[xo]|-M[FTQ]|-arch|-code|-gencode|-ccbin|--compiler-bindir|--?std|--?maxrregcount|--?rdc|--?fmad"
@@ -92,10 +87,8 @@ def _targets(options: list[Flag]) -> Iterator[tuple[str, str]]:
         name: ",".join(each.option for each in options if each.option.startswith(f"{name}="))
         for name in ("-arch", "-code")
     }
-    pairs = [
-        each.option.partition("code=")[::2]
-        for each in (Flag(f.option.partition("=")[2]) for f in options if f.option.startswith("-gencode="))
-    ]
+    generated = (each.option.removeprefix("-gencode=") for each in options if each.option.startswith("-gencode="))
+    pairs = [each.partition("code=")[::2] for each in generated]
     pairs.append((values["-arch"], values["-code"]) if values["-code"] else ("", values["-arch"]))
     found = []
     for virtual, real in pairs:

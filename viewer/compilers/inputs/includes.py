@@ -96,7 +96,7 @@ class _Follower:
         if not inclusions:
             return
         meanings: dict[str, list[Macro]] = {}
-        for word, macro in filter(None, map(definition_in, self._defines)):
+        for word, macro in filter(None, map(definition_in, map(without_comments, self._defines))):
             meanings.setdefault(word, []).append(macro)
         # Where an #if chooses between definitions, the first and the last are tried.
         expanders = [Expander({word: own[n] for word, own in meanings.items()}, _MOST_EXPANDED) for n in (0, -1)]

@@ -5,7 +5,6 @@ import posixpath
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 
 import msgspec
 
@@ -74,13 +73,12 @@ def host_marks(
 def _work(compiler: Compiler, request: BuildRequest, unseen: set[str], cancel: threading.Event | None) -> Compilation:
     request = request.with_options(max_registers=None, capped_kernel=None, declared_group_size=None)
     work = compiler.compilation(request, Inputs.of(request), cancel)
-    flags = [each for each in work.flags.ordered if not (each.option == "-D" and each.macro in unseen)]
+    work.inputs = work.inputs.with_flags(
+        each for each in work.flags.ordered if not (each.option == "-D" and each.macro in unseen)
+    )
     # Under another name, several programs' main functions can meet, and none is taken for code that runs only once.
-    flags += [
-        Flag("-D", f"main=main_{work.unit_tag}"),
-        Flag("-include", str(resource("compilers", "include", "launch_marks.h"))),
-    ]
-    work.inputs = work.inputs._replace(flags=replace(work.flags, ordered=tuple(flags)))
+    work.add_flags(Flag("-D", f"main=main_{work.unit_tag}"))
+    work.add_flags(Flag("-include", str(resource("compilers", "include", "launch_marks.h"))))
     return work
 
 

@@ -112,7 +112,7 @@ def with_instruction_counts(made: Build, cancel: threading.Event | None = None) 
 
 
 def inactive_lines(made: Build, path: Path, cancel: threading.Event | None = None) -> set[int]:
-    """Those of one file that its conditions leave out, as the compiler itself decides them. None, if it cannot say."""
+    """Those of one file that its conditions leave out, as the compiler decides them. Empty if it cannot say."""
     text = source_text(made.exact_request, path)
     marked, branches = with_branch_marks(text)
     with suppress(InputError):

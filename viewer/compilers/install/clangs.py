@@ -40,6 +40,13 @@ def clangs() -> list[Toolchain]:
     return distinct((*rocm, *pinned, *others))
 
 
+def llvm_tool(clang: Toolchain, name: str) -> Path | None:
+    """The one beside this clang, or beside what it links to."""
+    assert clang.program
+    prefixes = (clang.program.parent.parent, clang.program.resolve().parent.parent)
+    return next(filter(None, (layout.program_in(each, f"{name}-{clang.major}", name) for each in prefixes)), None)
+
+
 def libclc() -> Libclc | None:
     return _libclc(named_homes(LIBCLC_VARIABLE) or _LIBCLC_FOLDERS)
 

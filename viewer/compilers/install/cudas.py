@@ -25,7 +25,8 @@ def cudas() -> list[Toolchain]:
 
 def newer_assemblers() -> list[Toolchain]:
     """Newest first: each ptxas of Triton's or NVIDIA's Python packages that is newer than every toolkit's."""
-    sites = (*pythons.site_packages(), *(each.prefix.parent for each in pythons.pinned_tritons() if each.prefix))
+    pinned = (each.prefix.parent for each in pythons.pinned_pythons(pythons.TRITON) if each.prefix)
+    sites = (*pythons.site_packages(), *pinned)
     programs = (each for site in sites for pattern in _PACKAGED_PTXAS for each in sorted(site.glob(pattern)))
     newest = max((each.release for each in cudas()), default=())
     newer = distinct(each for each in map(_assembler, programs) if each and each.release > newest)

@@ -44,10 +44,6 @@ def opencl_problem() -> str | None:
         return _survey()[1]
 
 
-def forget_opencl_devices() -> None:
-    _survey.cache_clear()
-
-
 @cache
 def _survey() -> tuple[list[dict[str, Any]], str | None]:
     try:

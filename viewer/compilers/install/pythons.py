@@ -28,11 +28,8 @@ class Package(NamedTuple):
     vendor: str  # of its offers
 
 
-_TRITON = Package("triton", "Triton", "triton")
-
-
-def own_tritons(named: Path | None) -> list[Toolchain]:
-    return own_pythons(named, _TRITON)
+TRITON = Package("triton", "Triton", "triton")
+NUMBA = Package("numba_cuda", "Numba CUDA", "numba")
 
 
 def own_pythons(named: Path | None, wanted: Package) -> list[Toolchain]:
@@ -41,9 +38,10 @@ def own_pythons(named: Path | None, wanted: Package) -> list[Toolchain]:
     ours = None if getattr(sys, "frozen", False) else Path(sys.executable)
     named = named_python(named)
     pythons = [named] if named else dict.fromkeys(filter(None, (*active, find_program("python3"), ours)))
-    found = filter(None, [_own_python(each, wanted) for each in pythons][::-1])
-    by_package = {each.prefix: each for each in found}
-    return list(reversed(by_package.values()))
+    by_package: dict[Path | None, Toolchain] = {}
+    for found in filter(None, (_own_python(each, wanted) for each in pythons)):
+        by_package.setdefault(found.prefix, found)
+    return list(by_package.values())
 
 
 @lru_cache(maxsize=16)
@@ -56,10 +54,6 @@ def _own_python(python: Path, wanted: Package) -> Toolchain | None:
         label = f"{wanted.title} {version} ({python.parents[1]})"
         return Toolchain(f"python:{python}", label, version, python, package, device_libraries=package / "__init__.py")
     return None
-
-
-def pinned_tritons() -> list[Toolchain]:
-    return pinned_pythons(_TRITON)
 
 
 def pinned_pythons(wanted: Package) -> list[Toolchain]:

@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 
@@ -92,17 +91,9 @@ class ClangAmd(Backend):
 
     def host_object(self, work: Compilation) -> bytes:
         """HIP's own function for <<<…>>> is moved aside, to make room for ours."""
-        aside = Flag("-D", "__hipPushCallConfiguration=__ov_unused")
-        work.inputs = work.inputs._replace(flags=replace(work.flags, ordered=(*work.flags.ordered, aside)))
-        output = [
-            "--offload-host-only",
-            "-nogpulib",
-            "-fno-gpu-rdc",
-            f"-cuid={work.unit_tag}",
-            *_HOST_OPTIONS,
-            "-c",
-            "-emit-llvm",
-        ]
+        work.add_flags(Flag("-D", "__hipPushCallConfiguration=__ov_unused"))
+        output = ["--offload-host-only", "-nogpulib", "-fno-gpu-rdc", f"-cuid={work.unit_tag}"]
+        output += [*_HOST_OPTIONS, "-c", "-emit-llvm"]
         output += ["-Xclang", "-disable-llvm-passes"]  # what is constant is decided once the units are together
         return _compile_hip(work, [f"--offload-arch={_target_id(work)}"], [], output)
 
@@ -122,15 +113,10 @@ class ClangAmd(Backend):
 
     def link(self, work: Compilation, objects: Sequence[bytes]) -> bytes:
         """The steps that lld takes, which not every clang comes with."""
-        clang = work.toolchain
-        homes = [each.parent.parent for each in (clang.program, clang.program.resolve())] if clang.program else []
 
         def run(name: str, *words: str) -> None:
-            program = next(
-                filter(None, (layout.program_in(home, f"{name}-{clang.major}", name) for home in homes)), None
-            )
-            if program is None:
-                raise CompileError(f"{clang.label} has no {name}")
+            if (program := clangs.llvm_tool(work.toolchain, name)) is None:
+                raise CompileError(f"{work.toolchain.label} has no {name}")
             work.run([program, *words])
 
         levels = [each[2] for each in (_default_level(work), *work.flags.others) if re.fullmatch("-O[0-3]", each)]
@@ -183,19 +169,16 @@ class ClangAmd(Backend):
 
     def instruction_counts(self, probe: Probe) -> dict[str, int]:
         def count(work: Compilation) -> bytes:
-            clang = work.toolchain
-            homes = [each.parent.parent for each in (clang.program, clang.program.resolve())] if clang.program else []
-            programs = (layout.program_in(home, f"llvm-objdump-{clang.major}", "llvm-objdump") for home in homes)
-            name, program = work.stage.write("kernel.o", probe.build.binary), next(filter(None, programs), None)
-            return json.dumps(
-                amd_listing.counted_in(work.output_of([program, "-d", name]) or "" if program else "", sizes)
-            ).encode()
+            name = work.stage.write("kernel.o", probe.build.binary)
+            program = clangs.llvm_tool(work.toolchain, "llvm-objdump")
+            disassembly = work.output_of([program, "-d", name]) if program else None
+            return json.dumps(amd_listing.counted_in(disassembly or "", sizes)).encode()
 
         sizes = {symbol_of(each): each.code_size or 0 for each in probe.build.kernels}
         return dict(json.loads(probe.run("instructions", count).output))
 
     def preprocess(self, work: Compilation) -> bytes:
-        work.inputs = work.inputs._replace(flags=replace(work.flags, ordered=(*work.flags.ordered, Flag("-E"))))
+        work.add_flags(Flag("-E"))
         return self.compile(work, as_text=True)
 
     def scratch_split(self, probe: Probe, kernel: Kernel) -> ScratchSplit | None:

@@ -62,7 +62,7 @@ def with_hip_headers(work: Compilation, compile_with: Callable[[list[str]], byte
     options = work.request.options
     wave_size = 64 if work.flags.has("-mwavefrontsize64") else options.wave_size or work.device.wave_size
     flags = ["-nogpuinc", f"-D__AMDGCN_WAVEFRONT_SIZE={wave_size}", "-DHIP_ENABLE_WARP_SYNC_BUILTINS"]
-    if work.inputs.includes.foreign <= _IN_DEVICE_HEADER and not _mentions(work, _BEYOND_DEVICE_HEADER):
+    if work.inputs.includes.foreign <= _IN_DEVICE_HEADER and not work.inputs.mention(_BEYOND_DEVICE_HEADER):
         with suppress(CompileError):
             return compile_with([*flags, *_device_header(work, clang.prefix)])
         work.log = ""  # it may need the C++ library, or have host code
@@ -77,11 +77,6 @@ def with_hip_headers(work: Compilation, compile_with: Callable[[list[str]], byte
                 raise
         work.log = ""
     return compile_with([*flags, *_pinned_hip(work, clang.prefix)])
-
-
-def _mentions(work: Compilation, pattern: re.Pattern[bytes]) -> bool:
-    contents = (work.inputs.text.encode(errors="replace"), *work.inputs.includes.contents.values())
-    return any(map(pattern.search, contents))
 
 
 def _blames_hip(work: Compilation) -> bool:
@@ -120,10 +115,10 @@ def _standard_library(work: Compilation) -> list[str]:
 
 def _pinned_hip(work: Compilation, clang: Path) -> list[str]:
     offer = _pinned(work)
-    if _mentions(work, re.compile(rb"\bHIP_VERSION")):
+    if work.inputs.mention(re.compile(rb"\bHIP_VERSION")):
         text = "The source tests HIP's version, and was built with the headers of {version}. Set HIP_PATH to use yours."
         work.notes.append(Note("hip-version", text, version=offer.version))
-    if _mentions(work, _OCP_FLOAT):
+    if work.inputs.mention(_OCP_FLOAT):
         text = "HIP {version} lacks the OCP 8-bit floats, so its fnuz types stood in. Real register counts may differ."
         work.notes.append(Note("fp8-stand-in", text, version=offer.version))
     work.stage.write("groups/hip/amd_detail/amd_hip_cooperative_groups.h", _newer_groups(clang / layout.HIP_HEADER))
@@ -141,7 +136,7 @@ def _newer_groups(device_header: Path) -> bytes:
 def _runtime(work: Compilation, include: Path) -> list[str]:
     """Reads HIP's main header first, as nvcc does with its own."""
     flags = ["-include", "hip/hip_runtime.h"]
-    if _mentions(work, re.compile(rb"define HIP_TEMPLATE_KERNEL_LAUNCH")):
+    if work.inputs.mention(re.compile(rb"define HIP_TEMPLATE_KERNEL_LAUNCH")):
         flags.append("-DHIP_TEMPLATE_KERNEL_LAUNCH=")  # the source would define it too late
     if work.request.unit.language is work.request.language:
         return flags

@@ -97,20 +97,15 @@ def _union(sets: list[int]) -> int:
 def work_of(opcode: str) -> tuple[Work | None, str, int]:
     """With the space and the bytes of a load or store."""
     if access := _ACCESS.fullmatch(opcode):
-        size = _SIZE.search(access["rest"])
-        width = (
-            4
-            if size is None
-            else int(size["bits"]) // 8
-            if size["bits"]
-            else _BYTES[size["word"]] * int(size["times"] or 1)
-        )
         work = Work.LOAD if access["verb"] in ("load", "read") else Work.STORE
-        return (
-            work,
-            _SPACES.get(access["space"], "global"),
-            width * (2 if access["rest"].startswith(("2", "_2addr")) else 1),
-        )
+        addresses = 2 if access["rest"].startswith(("2", "_2addr")) else 1
+        return work, _SPACES.get(access["space"], "global"), addresses * _width(access["rest"])
     if opcode in ("s_barrier", "s_barrier_wait"):
         return Work.BARRIER, "", 0
     return Work.ARITHMETIC if opcode.startswith("v_") and opcode != "v_nop" else None, "", 0
+
+
+def _width(suffix: str) -> int:
+    if (size := _SIZE.search(suffix)) is None:
+        return 4
+    return int(size["bits"]) // 8 if size["bits"] else _BYTES[size["word"]] * int(size["times"] or 1)

@@ -9,8 +9,8 @@ from viewer.compilers.backend import Backend, Probe
 from viewer.compilers.backends.nvidia import cubins
 from viewer.compilers.backends.python_jobs import run_job
 from viewer.compilers.compilation import Compilation, CompileError
-from viewer.compilers.install import pythons
 from viewer.compilers.install.offers import Offer, offers
+from viewer.compilers.install.pythons import NUMBA, own_pythons, pinned_pythons
 from viewer.compilers.install.toolchain import Toolchain
 from viewer.compilers.listing import Listing, plain_listing
 from viewer.compilers.request import BuildRequest, Part
@@ -26,8 +26,6 @@ from viewer.readers.binaries.cubin import cubin_kernels
 from viewer.readers.binaries.elf import Elf
 from viewer.storage.interpreters import named_python
 
-_PACKAGE = pythons.Package("numba_cuda", "Numba CUDA", "numba")
-
 
 class Numba(cubins.CubinBackend):
     languages = (numba.LANGUAGE,)
@@ -39,16 +37,16 @@ class Numba(cubins.CubinBackend):
         return Numba(consent.interpreter)
 
     def installed(self) -> Iterable[Toolchain]:
-        return *pythons.own_pythons(self._python, _PACKAGE), *pythons.pinned_pythons(_PACKAGE)
+        return *own_pythons(self._python, NUMBA), *pinned_pythons(NUMBA)
 
     def toolchains(self, language: Language, device: Device | None) -> Iterable[Toolchain]:
         """No other stands in for a Python that the user names."""
-        return pythons.own_pythons(self._python, _PACKAGE) if named_python(self._python) else self.installed()
+        return own_pythons(self._python, NUMBA) if named_python(self._python) else self.installed()
 
     def lack(self, device: Device) -> Offer | str | None:
         if named := named_python(self._python):
             return f"{named} does not have the package numba-cuda, which builds Numba's kernels with no GPU"
-        return next(iter(offers(_PACKAGE.vendor)), "name a Python that has the package numba-cuda with --python")
+        return next(iter(offers(NUMBA.vendor)), "name a Python that has the package numba-cuda with --python")
 
     def takes_flag(self, flag: str, device: Device | None) -> None:
         return None
@@ -103,7 +101,7 @@ class Numba(cubins.CubinBackend):
     def listing(self, probe: Probe, kernel: Kernel) -> Listing:
         result = probe.run("binary", self.compile, self.line_flag)
         own = next(each for each in cubin_kernels(Elf(result.output)) if symbol_of(each) == result.facts["symbol"])
-        homes = [each.prefix for each in offers(_PACKAGE.vendor)]
+        homes = [each.prefix for each in offers(NUMBA.vendor)]
         found = cubins.machine_code(probe, result.output, replace(own, spills=kernel.spills), homes)
         return found or plain_listing(f"{cubins.PTX_HEADING}\n{self._ptx(probe)}")
 

@@ -4,7 +4,6 @@ import os
 import re
 import subprocess
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from viewer.compilers.backends.nvidia import cubins, host_side
@@ -24,6 +23,7 @@ from viewer.model.gpus.device import Device
 _SAFE_IN_A_SHELL = re.compile(r"[\w @+=:,./\\()-]*" if os.name == "nt" else r"[\w @%+=:,./-]*")
 _PREPROCESSED, _FATBIN = "output.ii", "output.fatbin"
 _FOR_PTXAS = re.compile("-Xptxas=")
+_FOR_THE_LINK = re.compile("--?maxrregcount|-Xptxas")
 _LTO = "-dlto"
 _ASKED_FOR = {
     "extended-lambda": "--extended-lambda",
@@ -77,18 +77,11 @@ class Nvcc(CubinBackend):
         return work.read(_FATBIN)
 
     def link(self, work: Compilation, objects: Sequence[bytes]) -> bytes:
-        flags = []
-        if work.flags.has(_LTO):
-            passed = (
-                each.replace("--max", "-max") for each in work.flags.others if re.match("--?maxrregcount|-Xptxas", each)
-            )
-            flags += [
-                _LTO,
-                f"-nvvmpath={_optimiser(work)}",
-                *passed,
-                *([f"-maxrregcount={work.file_cap}"] if work.file_cap else []),
-            ]
-        return cubins.link(work, objects, flags)
+        if not work.flags.has(_LTO):
+            return cubins.link(work, objects)
+        passed = (each.replace("--max", "-max") for each in work.flags.others if _FOR_THE_LINK.match(each))
+        cap = [f"-maxrregcount={work.file_cap}"] if work.file_cap else []
+        return cubins.link(work, objects, [_LTO, f"-nvvmpath={_optimiser(work)}", *passed, *cap])
 
     def compile_for(self, work: Compilation, target: str, as_ptx: bool) -> bytes:
         nvcc = _nvcc(work, target)
@@ -112,9 +105,9 @@ def _has_shared_ptx(work: Compilation, target: str) -> bool:
         _compile_source(own, _nvcc(own, target), "-ptx", "-o", PTX)
         return own.read(PTX)
 
-    flags = replace(work.flags, ordered=tuple(each for each in work.flags.ordered if not _FOR_PTXAS.match(each.option)))
+    inputs = work.inputs.with_flags(each for each in work.flags.ordered if not _FOR_PTXAS.match(each.option))
     request = work.request.with_options(max_registers=work.file_cap, capped_kernel=None, declared_group_size=None)
-    plain = Compilation(request, work.toolchain, work.inputs._replace(flags=flags), work.cancel)
+    plain = Compilation(request, work.toolchain, inputs, work.cancel)
     result = result_of(plain, f"ptx for {target}", step)
     if result.failure is None:
         work.stage.write(PTX, result.output)

@@ -9,16 +9,16 @@ from typing import Any
 import msgspec
 
 from viewer.compilers.arguments import ask_for_arguments, built_for_note, call_of, examples_for, part_name
-from viewer.compilers.backend import Backend, Probe
+from viewer.compilers.backend import Backend, Probe, reading_output
 from viewer.compilers.backends.nvidia.ptx_listing import ptx_lines
 from viewer.compilers.backends.python_jobs import fingerprint, run_job
-from viewer.compilers.backends.triton.jobs import BUILDER, trial_failure
 from viewer.compilers.backends.triton.targets import TARGETS
+from viewer.compilers.backends.triton.trial import BUILDER, trial_failure
 from viewer.compilers.cache.dependencies import write_dependencies
 from viewer.compilers.cache.steps import result_of
 from viewer.compilers.compilation import Compilation, CompileError
-from viewer.compilers.install import pythons
 from viewer.compilers.install.offers import Offer, offers, unavailable_offers
+from viewer.compilers.install.pythons import TRITON, own_pythons, pinned_pythons
 from viewer.compilers.install.toolchain import Toolchain
 from viewer.compilers.listing import Line, Listing
 from viewer.compilers.request import BuildRequest, Part
@@ -27,7 +27,6 @@ from viewer.languages.triton import language as triton
 from viewer.languages.triton.arguments import OPTIONS
 from viewer.languages.triton.kernels import kernels_in, stepping_constants
 from viewer.model.consent import Consent
-from viewer.model.errors import InputError
 from viewer.model.gpus.device import Device
 from viewer.model.kernels.configurations import settings_text
 from viewer.model.kernels.kernel import Kernel, noted, symbol_of
@@ -63,12 +62,12 @@ class Triton(Backend):
         return language in self.languages and device is not None and device.family.isa in TARGETS
 
     def installed(self) -> Iterable[Toolchain]:
-        return (*pythons.own_tritons(self._python), *pythons.pinned_tritons())
+        return (*own_pythons(self._python, TRITON), *pinned_pythons(TRITON))
 
     def toolchains(self, language: Language, device: Device | None) -> Iterator[Toolchain]:
         assert device
-        yield from (each for each in pythons.own_tritons(self._python) if trial_failure(each, device) is None)
-        yield from pythons.pinned_tritons()
+        yield from (each for each in own_pythons(self._python, TRITON) if trial_failure(each, device) is None)
+        yield from pinned_pythons(TRITON)
 
     def option_flags(self, request: BuildRequest) -> list[str]:
         return []  # they are in its configuration
@@ -129,12 +128,9 @@ class Triton(Backend):
 
     def kernels(self, work: Compilation, binary: bytes) -> list[Kernel]:
         output, path = msgspec.json.decode(binary, type=_Output), work.request.path
-        try:
-            (kernel,) = read_entry(
-                InputFile(path, output.launch), [InputFile(path, output.binary)], no_progress
-            ).kernels
-        except InputError as error:
-            raise CompileError(f"the compiler's output {str(error).removeprefix(f'{path}: ')}") from error
+        with reading_output(path):
+            entry = read_entry(InputFile(path, output.launch), [InputFile(path, output.binary)], no_progress)
+        (kernel,) = entry.kernels
         # On NVIDIA only the log has the spills.
         spills = next((each.spills for each in ptxas_kernels(work.log)), kernel.spills)
         call, name = call_of(work.request, work.inputs.text), part_name(work.request, work.inputs.text)
@@ -237,7 +233,7 @@ def _unused_python(work: Compilation) -> Iterator[Note]:
     if not work.toolchain.pinned or work.request.options.compiler:
         return
     named = named_python(work.request.consent.interpreter)
-    own = pythons.own_tritons(named)
+    own = own_pythons(named, TRITON)
     if own and (failure := trial_failure(own[0], work.device)):
         text = "{own} was not used, since a trial build with it failed ({failure})."
         yield Note("python-unfit", text, own=own[0].label, failure=failure)

@@ -33,8 +33,11 @@ def _tried(toolchain: Toolchain, device: Device, key: str) -> str | None:
         "source": str(CHILD / "trial.py"),
         "texts": {},
         "folders": [],
+        "kernels": ["trial"],
+        "index": None,
+        "arguments": {"x": "*fp32"},
+        "options": {},
     }
-    job |= {"kernels": ["trial"], "index": None, "arguments": {"x": "*fp32"}, "options": {}}  # type: ignore[dict-item]
     with process.private_folder() as folder:
         (folder / JOB).write_text(json.dumps(job), encoding="ascii")
         try:
