@@ -8,6 +8,7 @@ import diskcache
 import pytest
 
 from tests.compilers.building import STAGED, UNFOLLOWED, built, refused, request_for
+from tests.compilers.tiled.sources import written
 from tests.toolchains import require_nvcc
 from viewer.compilers.build import build
 from viewer.compilers.cache import build_cache
@@ -80,6 +81,15 @@ def test_an_unsaved_header_is_built_where_macros_make_its_name(tmp_path):
     text = '#include "names.h"\n#include NAME(KIND.h) // of sizes' + STAGED[".cu"]
     request = request_for(tmp_path / "k.cu", "sm_86", text, nvrtc=True, defines=("KIND=small",))
     assert build(request.with_text("#define SIZE 64", tmp_path / "small.h")).kernels[0].lds == 256
+
+
+@pytest.mark.parametrize(("suffix", "device"), [(".cl", "gfx906"), (".cu", "sm_86")])
+def test_an_unsaved_header_is_reached_through_include_next(tmp_path, suffix, device):
+    wrapper = written(tmp_path / "a" / "size.h", "#ifndef WRAPPER\n#define WRAPPER\n#include_next <size.h>\n#endif\n")
+    header = written(tmp_path / "b" / "size.h", "#define SIZE 4")
+    options = {"include_dirs": (str(wrapper.parent), str(header.parent)), "nvrtc": True}
+    request = request_for(tmp_path / f"k{suffix}", device, "#include <size.h>" + STAGED[suffix], **options)
+    assert build(request.with_text("#define SIZE 64", header)).kernels[0].lds == 256
 
 
 def test_names_as_make_escapes_them():

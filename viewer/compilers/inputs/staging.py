@@ -68,12 +68,16 @@ class Stage:
     def search_flags(self, flags: Flags) -> Iterator[Flag]:
         """The user's include folders in their order, each after its copy where a header was staged."""
         yield Flag("-iquote", str(self._source.parent))
+        wrappers = [path for path, data in self._contents.items() if path != self._source and b"include_next" in data]
         for flag in flags.of(*FOLDER_OPTIONS):
-            copy = self.staged(Path(flag.value or ""))
+            folder = Path(flag.value or "")
+            copy = self.staged(folder)
             if len(self._contents) > 1 and (copy in self._real or self._climbs):
                 (self.folder / copy).mkdir(parents=True, exist_ok=True)
                 yield flag._replace(value=copy)
-            yield flag
+            # From a copy, #include_next would reach its original, and end at that one's guard.
+            has_a_wrapper = any(each.is_relative_to(folder) for each in wrappers)
+            yield flag._replace(option="-idirafter") if has_a_wrapper else flag
         if (self.folder / _EMPTY).exists():
             yield Flag("-idirafter", _EMPTY)
 
