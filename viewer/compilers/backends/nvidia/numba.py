@@ -1,6 +1,5 @@
 """Numba's CUDA target, in the user's Python or the pinned one. Each build is of one kernel."""
 
-import ast
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -10,13 +9,14 @@ from viewer.compilers.backend import Backend, Probe
 from viewer.compilers.backends.nvidia import cubins
 from viewer.compilers.backends.python_jobs import run_job
 from viewer.compilers.compilation import Compilation, CompileError
-from viewer.compilers.install import pythons
 from viewer.compilers.install.offers import Offer, offers
+from viewer.compilers.install.pythons import NUMBA, own_pythons, pinned_pythons
 from viewer.compilers.install.toolchain import Toolchain
 from viewer.compilers.listing import Listing, plain_listing
 from viewer.compilers.request import BuildRequest, Part
 from viewer.languages import numba
 from viewer.languages.base import Language
+from viewer.languages.python.syntax import parsed
 from viewer.model.consent import Consent
 from viewer.model.gpus.device import Device
 from viewer.model.kernels.configurations import settings_text
@@ -25,8 +25,6 @@ from viewer.model.kernels.notes import BUILT_FOR, Note
 from viewer.readers.binaries.cubin import cubin_kernels
 from viewer.readers.binaries.elf import Elf
 from viewer.storage.interpreters import named_python
-
-_PACKAGE = pythons.Package("numba_cuda", "Numba CUDA", "numba")
 
 
 class Numba(cubins.CubinBackend):
@@ -39,16 +37,16 @@ class Numba(cubins.CubinBackend):
         return Numba(consent.interpreter)
 
     def installed(self) -> Iterable[Toolchain]:
-        return *pythons.own_pythons(self._python, _PACKAGE), *pythons.pinned_pythons(_PACKAGE)
+        return *own_pythons(self._python, NUMBA), *pinned_pythons(NUMBA)
 
     def toolchains(self, language: Language, device: Device | None) -> Iterable[Toolchain]:
         """No other stands in for a Python that the user names."""
-        return pythons.own_pythons(self._python, _PACKAGE) if named_python(self._python) else self.installed()
+        return own_pythons(self._python, NUMBA) if named_python(self._python) else self.installed()
 
     def lack(self, device: Device) -> Offer | str | None:
         if named := named_python(self._python):
             return f"{named} does not have the package numba-cuda, which builds Numba's kernels with no GPU"
-        return next(iter(offers(_PACKAGE.vendor)), "name a Python that has the package numba-cuda with --python")
+        return next(iter(offers(NUMBA.vendor)), "name a Python that has the package numba-cuda with --python")
 
     def takes_flag(self, flag: str, device: Device | None) -> None:
         return None
@@ -103,7 +101,7 @@ class Numba(cubins.CubinBackend):
     def listing(self, probe: Probe, kernel: Kernel) -> Listing:
         result = probe.run("binary", self.compile, self.line_flag)
         own = next(each for each in cubin_kernels(Elf(result.output)) if symbol_of(each) == result.facts["symbol"])
-        homes = [each.prefix for each in offers(_PACKAGE.vendor)]
+        homes = [each.prefix for each in offers(NUMBA.vendor)]
         found = cubins.machine_code(probe, result.output, replace(own, spills=kernel.spills), homes)
         return found or plain_listing(f"{cubins.PTX_HEADING}\n{self._ptx(probe)}")
 
@@ -116,8 +114,8 @@ def _count(name: str, text: str) -> int:
 
 def _why_no_kernel(text: str) -> str:
     try:
-        ast.parse(text)
-    except (SyntaxError, ValueError, RecursionError) as error:
+        parsed(text)
+    except SyntaxError as error:
         return f"is not valid Python: {error}"
     return f"holds no kernel: no {numba.LANGUAGE.kernel_word} function is defined"
 
