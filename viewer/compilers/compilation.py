@@ -137,6 +137,7 @@ class Compilation:
         copies = cleaned if cleaned != headers or not headers.keys().isdisjoint((source, *self.request.texts)) else {}
         with process.private_folder() as folder:
             self.stage = Stage(folder, source, copies | {source: encoded(self.inputs.text + "\n")})
+            self.stage.copy_links(self.inputs.includes.links if copies else {})
             self.stage.write_empty(self.request.unit.empty_headers)
             yield
 

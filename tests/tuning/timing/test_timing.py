@@ -179,3 +179,23 @@ def test_the_manuals_command_compiles_the_build_that_is_shown(tmp_path):
     (timed_build,) = entries("report", log)
     names = ("registers", "lds", "scratch", "code_size")
     assert [timed_build[each] for each in names] == [row[each] for each in names]
+
+
+@pytest.mark.parametrize(("link", "name"), [("inc", '"inc/size.h"'), ("include/lib", "<lib/size.h>")])
+def test_a_header_in_a_linked_folder_is_varied_and_timed(tmp_path, link, name):
+    kernel = "kernel void k(global int *p) { volatile local int c[SIZE]; c[p[0]] = 1; p[1] = c[p[2]]; }"
+    script = (
+        START
+        + """import glob
+(header,) = glob.glob(os.path.join(os.path.dirname(os.environ["OCCUPANCY_SOURCE"]), sys.argv[1], "size.h"))
+print("time:", open(header).read().split()[-1], "ns")"""
+    )
+    files = {"k.cl": f"#include {name}\n{kernel}\n", "real/size.h": "#define SIZE 16000\n", "bench.py": script}
+    (project(tmp_path, files) / "include").mkdir()
+    (tmp_path / link).symlink_to(tmp_path / "real", target_is_directory=True)
+    options = ("-I", tmp_path / "include", "--group-size", 256, "--over", "SIZE=64", "--budget", 2, "--runs", 4)
+    found = entries(
+        "tune", tmp_path / "k.cl", *on("gfx942"), *options, "--run", f"{python(tmp_path / 'bench.py')} {link}"
+    )
+    assert [(each["lds"], each["measured_ns"]) for each in found] == [(64000, 16000), (256, 64)]
+    assert "+++ b/real/size.h" in found[1]["patch"]

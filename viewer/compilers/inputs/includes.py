@@ -30,6 +30,7 @@ class Includes:
     contents: dict[Path, bytes] = field(default_factory=dict)  # of the user's headers, by real path
     sought: set[Path] = field(default_factory=set)  # quoted, and not found: where each was first sought
     missed: set[Path] = field(default_factory=set)  # every place of the user's where one was sought in vain
+    links: dict[Path, Path] = field(default_factory=dict)  # linked folders that led to one, each with its target
     probed: set[str] = field(default_factory=set)  # the names that __has_include tests
     knows_probes: bool = True  # False if a macro names one of those
     foreign: set[str] = field(default_factory=set)  # every name that is left for the compiler to find
@@ -128,7 +129,11 @@ class _Follower:
         for header in headers:
             if str(header).startswith(self._installed):
                 found.foreign.add(name)
-            elif (path := real_path(header)) not in found.contents:
+                continue
+            path = real_path(header)
+            if path != header:
+                found.links |= {real_path(each): each.resolve() for each in header.parents if each.is_symlink()}
+            if path not in found.contents:
                 self._read(path)
 
     def _read(self, header: Path) -> None:

@@ -4,6 +4,7 @@ import io
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import cached_property, lru_cache
 from pathlib import Path
 
@@ -40,6 +41,14 @@ def _plain_parts(source: Path) -> list[str]:
     return parts
 
 
+def copy_link(link: Path, folder: Path) -> None:
+    """Within a tree of copies. Where it fails, the build reads the user's own header, and is refused for that."""
+    with suppress(OSError):  # Windows lets few users make links
+        for each in (link.parent, folder):
+            each.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(folder.absolute(), target_is_directory=True)
+
+
 class Stage:
     """Paths that it gives are relative to its folder, where the compilers run."""
 
@@ -58,6 +67,12 @@ class Stage:
         (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
         (self.folder / name).write_bytes(data.encode(errors="replace") if isinstance(data, str) else data)
         return name
+
+    def copy_links(self, links: Mapping[Path, Path]) -> None:
+        """So that an include through a linked folder finds the staged header."""
+        for link, target in links.items():
+            copy_link(self.folder / self.staged(link), self.folder / self.staged(target))
+            self._real |= {self.staged(each): str(each).rstrip(os.sep) for each in link.parents}
 
     def write_empty(self, headers: Iterable[str]) -> None:
         for name in headers:

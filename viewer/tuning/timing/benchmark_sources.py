@@ -13,6 +13,7 @@ from pathlib import Path
 from viewer.compilers.commands.flags import FILE_OPTIONS, FOLDER_OPTIONS, MACRO_OPTIONS, Flag, arguments, macro_lines
 from viewer.compilers.compilation import Inputs
 from viewer.compilers.inputs.source_text import encoded
+from viewer.compilers.inputs.staging import copy_link
 from viewer.compilers.paths import real_path
 from viewer.compilers.request import BuildRequest
 from viewer.compilers.selection import candidates
@@ -63,7 +64,8 @@ def environment_of(done: Attempt, folder: Path) -> dict[str, str]:
     """Writes the copy into the folder. Its headers lie as they did, so that includes find the changed ones."""
     request, source = done.made.request, real_path(done.made.request.path)
     paths = {source, *done.texts, *(real_path(each) for each in done.made.dependencies if each.is_file())}
-    top = Path(os.path.commonpath([each.parent for each in paths if each.anchor == source.anchor]))
+    links = Inputs.of(request).includes.links
+    top = Path(os.path.commonpath([each.parent for each in (*paths, *links) if each.anchor == source.anchor]))
 
     def copy_of(path: Path) -> Path | None:
         return folder / "sources" / path.relative_to(top) if path.is_relative_to(top) else None
@@ -73,6 +75,9 @@ def environment_of(done: Attempt, folder: Path) -> dict[str, str]:
             text = done.texts.get(path, request.buffers.get(path))
             copy.parent.mkdir(parents=True, exist_ok=True)
             copy.write_bytes(path.read_bytes() if text is None else encoded(text))
+    for link, target in links.items():
+        if (copy := copy_of(link)) and (copied_target := copy_of(target)):
+            copy_link(copy, copied_target)
 
     def redirected(flag: Flag) -> Iterator[Flag]:
         is_a_path = flag.value and flag.option in (*FOLDER_OPTIONS, *FILE_OPTIONS)
