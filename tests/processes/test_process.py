@@ -1,4 +1,3 @@
-import locale
 import os
 import sys
 import time
@@ -74,7 +73,7 @@ def test_what_a_program_leaves_running_is_ended():
             time.sleep(0.02)
 
 
-def test_output_may_mix_utf_8_with_the_code_page(monkeypatch):
-    monkeypatch.setattr(locale, "getencoding", lambda: "cp1252")
-    printer = r"import os; os.write(1, b'3 \xb5s\n4 \xc2\xb5s')"
-    assert process.run([sys.executable, "-c", printer], time_limit=30).output == "3 µs\n4 µs"
+@pytest.mark.parametrize(("encoding", "text"), [("cp1252", "3 µs"), ("utf-8", "3 \ufffds")])
+def test_output_is_read_in_the_programs_encoding(encoding, text):
+    printer = r"import os; os.write(1, b'3 \xb5s')"
+    assert process.run([sys.executable, "-c", printer], time_limit=30, encoding=encoding).output == text

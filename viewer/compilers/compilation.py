@@ -135,8 +135,9 @@ class Compilation:
         source, headers = real_path(self.request.path), self.inputs.includes.contents
         cleaned = {path: without_false_continuations(data) for path, data in headers.items()}
         copies = cleaned if cleaned != headers or not headers.keys().isdisjoint((source, *self.request.texts)) else {}
+        contents = copies | {source: encoded(self.inputs.text + "\n")}
         with process.private_folder() as folder:
-            self.stage = Stage(folder, source, copies | {source: encoded(self.inputs.text + "\n")})
+            self.stage = Stage(folder, source, contents, self.toolchain.encoding)
             self.stage.copy_links(self.inputs.includes.links if copies else {})
             self.stage.write_empty(self.request.unit.empty_headers)
             yield
@@ -170,6 +171,7 @@ class Compilation:
                 folder=self.stage.folder,
                 time_limit=time_limit(),
                 cancel=self.cancel,
+                encoding=self.toolchain.encoding,
                 limit_memory=True,
                 while_busy=0 if os.environ.get(TIME_LIMIT_VARIABLE) else _WHILE_BUSY_SECONDS,
             )

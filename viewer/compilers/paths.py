@@ -4,8 +4,6 @@ import os
 import re
 from pathlib import Path
 
-from viewer.processes.encodings import decoded
-
 QUOTED = r'"((?:[^"\\]|\\.)*)"'  # as an assembler writes a path
 _ESCAPE = re.compile(rb'\\(?:([0-3][0-7]{2})|(["\\]))')
 
@@ -15,9 +13,10 @@ def real_path(path: Path) -> Path:
     return Path(os.path.realpath(path.parent), path.name)
 
 
-def unescaped(quoted: str) -> str:
+def unescaped(quoted: str, encoding: str = "utf-8") -> str:
     """A path from between an assembler's quotes, where backslashes are doubled and bytes outside ASCII are in octal."""
-    return decoded(_ESCAPE.sub(lambda found: found[2] or bytes([int(found[1], 8)]), quoted.encode(errors="replace")))
+    data = _ESCAPE.sub(lambda found: found[2] or bytes([int(found[1], 8)]), quoted.encode(encoding, "replace"))
+    return data.decode(encoding, "replace")
 
 
 def in_quotes(path: str) -> str:

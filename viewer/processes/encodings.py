@@ -1,18 +1,10 @@
 """Text and paths for programs that know only the system's code page, as many on Windows do."""
 
 import ctypes
-import locale
 import sys
-from contextlib import suppress
 from pathlib import Path
 
-
-def decoded(output: bytes | bytearray) -> str:
-    """One line may quote a source in UTF-8, and the next name a file in the code page."""
-    with suppress(UnicodeDecodeError):
-        return output.decode()
-    lines = output.splitlines(keepends=True)
-    return "".join(map(decoded, lines)) if lines[1:] else output.decode(locale.getencoding(), "replace")
+CODE_PAGE = "mbcs" if sys.platform == "win32" else "utf-8"
 
 
 def ascii_path(path: Path) -> Path:

@@ -16,6 +16,7 @@ from viewer.sessions.options import OpenOptions
 
 LARGE_BYTES = 2 << 20
 _REPORT_SECONDS = 0.03
+_SECONDS_TO_END = 0.5  # in which it ends a program that it runs, and deletes its copies
 
 
 def read_without_stalling(path: Path, progress: Progress, cancel: threading.Event, options: OpenOptions) -> Input:
@@ -31,7 +32,13 @@ def read_without_stalling(path: Path, progress: Progress, cancel: threading.Even
 
     try:
         found: Input = call_child(
-            f"{__name__}:read_and_send", path, options, time_limit=NO_TIME_LIMIT, cancel=cancel, on_message=take
+            f"{__name__}:read_and_send",
+            path,
+            options,
+            time_limit=NO_TIME_LIMIT,
+            cancel=cancel,
+            on_message=take,
+            patience=_SECONDS_TO_END,
         )
     except ProcessError as error:
         raise InputError(f"{path}: reading it stopped unexpectedly, perhaps for lack of memory: it {error}") from error

@@ -13,8 +13,7 @@ from tree_sitter import Node
 
 from viewer.languages.c.directives import directives
 from viewer.languages.c.lexing import code_only
-from viewer.languages.c.names import declared_names, leading_to, outer_items, reached_from, words_in
-from viewer.languages.c.names import macros_in as macros_in
+from viewer.languages.c.names import declared_names, leading_to, macros_in, outer_items, reached_from, words_in
 from viewer.languages.c.syntax import (
     CLASSES,
     CONDITIONALS,

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from viewer.languages.c.directives import directives
 from viewer.languages.c.expansion import WORD_OR_STRING, Expander, Macro, definition_in
-from viewer.languages.c.expansion import TooMuch as TooMuch
 from viewer.languages.c.lexing import string_literals, without_comments
 
 MOST_TEXT = 8 << 20

@@ -13,8 +13,9 @@ from viewer.compilers.inputs.source_text import file_text, header_bytes
 from viewer.compilers.paths import real_path
 from viewer.compilers.request import Build, BuildRequest, flags_of, users_flags
 from viewer.languages.base import LaunchSite
+from viewer.languages.c.expansion import TooMuch
 from viewer.languages.c.lexing import code_only, without_comments
-from viewer.languages.host.macros import Preprocessor, TooMuch
+from viewer.languages.host.macros import Preprocessor
 from viewer.languages.host.reading import Exposed, decided, launch_sites
 from viewer.model.errors import InputError
 from viewer.project.builds.descriptions import Builds

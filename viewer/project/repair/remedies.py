@@ -16,8 +16,9 @@ from viewer.compilers.paths import real_path
 from viewer.compilers.request import Build, BuildRequest, Diagnostic
 from viewer.languages.c.conditions import depends_on_the_gpu, is_only_tested, switches_around, tested_around
 from viewer.languages.c.directives import directives, included_names
-from viewer.languages.c.host_pruning import defined_names, macros_in
+from viewer.languages.c.host_pruning import defined_names
 from viewer.languages.c.lexing import code_only
+from viewer.languages.c.names import macros_in
 from viewer.languages.recognition import HEADER_SUFFIXES, language_in, unwrapped
 from viewer.model.kernels.notes import INSTANCE_FAILED, Note
 from viewer.model.wording import listed
