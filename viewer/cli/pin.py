@@ -17,7 +17,7 @@ from viewer.model.errors import InputError
 from viewer.model.kernels.session import Session
 from viewer.sessions.options import OpenOptions
 from viewer.sessions.typed_numbers import make_kernel
-from viewer.tuning.sweeps import reports
+from viewer.tuning.sweeps import pins
 
 
 @takes_open_options
@@ -43,14 +43,14 @@ def pin(
     for kernel in session.kernels:
         made = compiled.build_of(kernel) if compiled else None
         try:
-            results.append(reports.pin_result(kernel, waves, made.request if made else None, chosen))
+            results.append(pins.pin_result(kernel, waves, made.request if made else None, chosen))
         except InputError as error:
             failures.append(f"{path}: {error}" if path else str(error))
     if results:
         if output is OutputFormat.TABLE:
-            sys.stdout.write("\n".join(map(reports.pin_text, results)))
+            sys.stdout.write("\n".join(map(pins.pin_text, results)))
         else:
-            print_entries([reports.pin_entry(result) for result in results], output)
+            print_entries([pins.pin_entry(result) for result in results], output)
         sys.stdout.flush()
         warn_about([result.pin.kernel for result in results], session.warnings)
     if failures:

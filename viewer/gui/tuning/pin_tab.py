@@ -18,7 +18,7 @@ from viewer.model.occupancy.result import occupancy
 from viewer.model.occupancy.what_if import with_changes
 from viewer.model.wording import number
 from viewer.tuning.changes.trials import confirm_pin
-from viewer.tuning.sweeps.reports import confirmation, pin_sentence, pin_ways
+from viewer.tuning.sweeps.pins import confirmation, pin_sentence, pin_ways
 
 _MOST_MATCHES = 200
 
