@@ -18,6 +18,14 @@ def parsed(text: str) -> ast.Module:
         return ast.parse(text)
 
 
+def checked(text: str, name: str) -> ast.Module:
+    """Raises SyntaxError, also for a break or a return in the wrong place, which parsing alone lets pass."""
+    with _parsing():
+        tree = ast.parse(text, name)
+        compile(tree, name, "exec")
+    return tree
+
+
 def expression(text: str) -> ast.expr:
     """Raises SyntaxError."""
     with _parsing():

@@ -11,6 +11,7 @@ from pathlib import Path
 from viewer.compilers.commands.command import Command, Place
 from viewer.compilers.commands.flags import Flag, from_a_project
 from viewer.languages.c.lexing import string_literals
+from viewer.languages.python.syntax import parsed
 from viewer.languages.recognition import PYTHON_SUFFIXES
 from viewer.project.builds.hosts.macro_values import passed_values, uncommented
 from viewer.project.builds.hosts.python import command_for_files
@@ -134,7 +135,7 @@ def _options(host: Path, text: str) -> Iterator[re.Match[str]]:
 def _branches(host: Path, text: str) -> Iterator[range]:
     if host.suffix in PYTHON_SUFFIXES:
         with suppress(SyntaxError, ValueError, RecursionError):
-            nodes = (each for each in ast.walk(ast.parse(text)) if isinstance(each, ast.If | ast.IfExp))
+            nodes = (each for each in ast.walk(parsed(text)) if isinstance(each, ast.If | ast.IfExp))
             yield from (range(each.lineno, (each.end_lineno or 0) + 1) for each in nodes)
         return
     from viewer.languages.c.syntax import descendants, parse

@@ -5,13 +5,13 @@ import os
 import platform
 import posixpath
 import sys
-import warnings
 from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from viewer.compilers.commands.command import Place
+from viewer.languages.python.syntax import checked
 from viewer.model.errors import InputError
 from viewer.project.builds.kinds.python.script import Script
 from viewer.project.builds.kinds.python.values import Foreign, is_foreign
@@ -131,9 +131,7 @@ def _find(folder: Path, tree: Tree) -> Iterator[Path]:
 
 def _read(reading: Reading) -> None:
     try:
-        with warnings.catch_warnings(action="ignore"):  # of its escapes
-            tree = ast.parse(reading.text(reading.path))
-            compile(tree, reading.path, "exec")  # which refuses a break or a return in the wrong place
+        tree = checked(reading.text(reading.path), reading.path.name)
     except (SyntaxError, ValueError, MemoryError) as error:
         raise InputError(f"{reading.path}: is not valid Python: {error}") from error
     for node in (each for each in ast.walk(tree) if isinstance(each, ast.Constant) and isinstance(each.value, str)):
