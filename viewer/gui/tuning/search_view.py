@@ -21,6 +21,7 @@ from viewer.languages import language_of
 from viewer.model.errors import InputError
 from viewer.tuning.changes.change import defining_file
 from viewer.tuning.changes.values import ValueSpace, split_values
+from viewer.tuning.search.outcome_reports import recipe
 from viewer.tuning.search.rounds import USUAL_BUDGET, Wishes
 
 _ALLOWANCES = {
@@ -185,7 +186,8 @@ class SearchView(OutcomeView):
     def _copy(self) -> None:
         if chosen := self.selected():
             parts = (" ".join(chosen.flags), chosen.instance, chosen.configuration or chosen.patch)
-            QGuiApplication.clipboard().setText("\n".join(filter(None, parts)))
+            lines = recipe(chosen) if chosen.why_no_patch else filter(None, parts)
+            QGuiApplication.clipboard().setText("\n".join(lines))
 
     def _compare(self) -> None:
         if self.view and (chosen := self.selected()) and chosen.moves:
