@@ -2,6 +2,7 @@
 
 import csv
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -28,3 +29,11 @@ def shared_rows(*parts):
     path = shared(*parts)
     with path.open(encoding="utf-8", newline="") as stream:
         return list(csv.DictReader(stream, delimiter="\t" if path.suffix == ".tsv" else ","))
+
+
+def make_link(path, target):
+    """Windows lets few users make links, and Wine makes none although it says so."""
+    with suppress(OSError):
+        path.symlink_to(target, target_is_directory=(path.parent / target).is_dir())
+    if not path.is_symlink():
+        unavailable("links cannot be made here")

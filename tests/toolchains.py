@@ -50,7 +50,8 @@ def require_nvcc():
 def amd_program(name):
     """An LLVM tool beside the pinned clang, such as llc or llvm-objdump."""
     offer = require("amd")
-    return str(layout.program_in(offer.prefix, f"{name}-{offer.version.partition('.')[0]}", name))
+    program = layout.program_in(offer.prefix, f"{name}-{offer.version.partition('.')[0]}", name)
+    return str(program or unavailable(f"the installed clang comes without {name}"))
 
 
 def amd_clang():

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.compilers.building import STAGED, assembly, built, figures, request_for
+from tests.reference import make_link
 from tests.toolchains import require
 from viewer.compilers.backends.amd import hip_headers
 from viewer.compilers.build import build
@@ -92,10 +93,10 @@ def test_the_headers_are_offered_only_when_device_code_needs_more_than_clang_has
     alone = request_for(source, "gfx942", "#include <hip/hip_fp16.h>\n" + STAGED[".hip"], defines=("SIZE=4",))
     with_library = request_for(source, "gfx942", "__global__ void k(int *p) { *p = std::max(p[1], p[2]); }")
     (tmp_path / "cache" / "compilers").mkdir(parents=True)
-    (tmp_path / "cache" / "compilers" / clang.name).symlink_to(clang)
+    make_link(tmp_path / "cache" / "compilers" / clang.name, clang)
     monkeypatch.setenv("OCCUPANCY_VIEWER_CACHE", str(tmp_path / "cache"))
     assert build(alone).kernels[0].lds == 16
     with pytest.raises(MissingCompilerError, match="needs the headers of HIP"):
         build(with_library)
-    (tmp_path / "cache" / "compilers" / headers.name).symlink_to(headers)
+    make_link(tmp_path / "cache" / "compilers" / headers.name, headers)
     assert build(with_library).kernels

@@ -2,6 +2,7 @@
 
 import csv
 import html
+from contextlib import suppress
 from xml.etree import ElementTree
 
 import psutil
@@ -132,7 +133,9 @@ def test_closing_while_compiling_leaves_no_process(user, tmp_path):
     user.menu("Compile across GPUs")
 
     def compilers():
-        return [each for each in psutil.Process().children(recursive=True) if "clang" in each.name()]
+        with suppress(psutil.Error, OSError):  # one of them has just ended
+            return [each for each in psutil.Process().children(recursive=True) if "clang" in each.name()]
+        return compilers()
 
     user.until(compilers)
     user.menu("Close Window", user.side_windows[0])

@@ -1,5 +1,6 @@
 """Projects in the window."""
 
+import os
 import threading
 import tomllib
 import weakref
@@ -94,6 +95,7 @@ def test_closing_a_source_frees_what_was_read_of_its_project(user, tmp_path):
     assert user.documents == []
 
 
+@pytest.mark.skipif(os.name == "nt", reason="the Makefile calls a POSIX shell")
 def test_the_window_shows_follows_and_asks_the_build(user, tmp_path):
     source, rule = f"#ifndef SIZE\n#define SIZE 4\n#endif\n{CUDA}", "\nk: k.hip\n\thipcc $(F) $<\n"
     user.open_source(project(tmp_path, {"k.hip": source, "Makefile": "F = -DSIZE=8" + rule}) / "k.hip")

@@ -7,6 +7,7 @@ import pytest
 
 from tests.compilers.building import STAGED, UNFOLLOWED, request_for
 from tests.compilers.tiled.sources import ADD, ADD_LAUNCH, IMPORTS, entries, written
+from tests.reference import make_link
 from viewer.compilers.build import build
 
 FRONT_ENDS = [(".cl", "gfx906"), (".hip", "gfx906"), (".cu", "sm_86")]
@@ -77,7 +78,7 @@ def test_a_link_to_a_folder_and_a_response_file_are_noticed(tmp_path):
     listed, found = request_for(tmp_path / "k.cl", "gfx906", STAGED[".cl"], extra_flags=(f"@{tmp_path}/flags",)), []
     for name, size in (("one", 16), ("two", 32)):
         (tmp_path / "now").unlink(missing_ok=True)
-        (tmp_path / "now").symlink_to(name)
+        make_link(tmp_path / "now", name)
         written(tmp_path / "flags", f"-DSIZE={size}")
         found += [build(each).kernels[0].lds for each in (linked, listed)]
     assert found == [64, 64, 128, 128]

@@ -215,6 +215,7 @@ def test_a_named_python_is_used_only_if_a_trial_works(tmp_path):
 def test_a_system_with_no_triton_is_told_so(tmp_path, monkeypatch):
     monkeypatch.setattr(offers, "_host", lambda: "osx-arm64")
     path, python = written(tmp_path / "k.py", IMPORTS + ADD), written(tmp_path / "python", "#!/bin/sh\n")
+    python.with_suffix(".bat").touch()  # for Windows
     python.chmod(0o755)
     report = ("report", path, "--device", "H100", "--run-python", "--python", python)
     for arguments in (report, ("doctor", "--install", "triton")):

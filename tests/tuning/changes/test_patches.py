@@ -8,7 +8,7 @@ import pytest
 
 from tests.cli.running import command
 from tests.project.projects import on, project
-from tests.reference import unavailable
+from tests.reference import make_link, unavailable
 from tests.toolchains import request_of
 from viewer.compilers.inputs.source_text import file_text
 from viewer.model.errors import InputError
@@ -37,7 +37,7 @@ def test_git_applies_it(tmp_path, kind, is_linked):
     (real := tmp_path / "my kernel.cl").write_bytes(FILES[kind])
     path = tmp_path / "link.cl" if is_linked else real
     if is_linked:
-        path.symlink_to(real.name)
+        make_link(path, real.name)
     patch = patch_for(path)
     subprocess.run(["git", "-c", "core.autocrlf=false", "apply"], input=patch.encode(), cwd=tmp_path, check=True)
     old, new = (each.encode("utf-16-le" if kind == "utf-16" else "ascii") for each in ("a = 1", "a = 2"))
@@ -81,7 +81,7 @@ def test_a_file_outside_the_root_is_changed_by_hand(tmp_path):
     kernel = "kernel void k(global int *p) { volatile local int c[TILE]; c[p[0]] = 1; p[1] = c[p[2]]; }"
     folder = project(tmp_path / "project", {"k.cl": f'#include "tile.h"\n{kernel}\n'})
     (outside := tmp_path / "sizes.h").write_text("// sizes\n#define TILE 16000\n")
-    (folder / "tile.h").symlink_to(outside)
+    make_link(folder / "tile.h", outside)
     arguments = ("tune", folder / "k.cl", *on("gfx942"), "--group-size", 256, "--over", "TILE=64", "--budget", 2)
     text = command(*arguments).out
     assert "In tile.h, change line 2 to:\n    #define TILE 64\n" in text

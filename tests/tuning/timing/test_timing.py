@@ -7,7 +7,7 @@ import pytest
 
 from tests.cli.running import command, entries, python
 from tests.project.projects import CUDA, OPENCL, on, project
-from tests.reference import unavailable
+from tests.reference import make_link, unavailable
 from tests.toolchains import nvidia_program
 from viewer.compilers.install.opencl_devices import opencl_devices
 from viewer.tuning.timing.runs import Timing, nanoseconds_in, ratio
@@ -192,7 +192,7 @@ print("time:", open(header).read().split()[-1], "ns")"""
     )
     files = {"k.cl": f"#include {name}\n{kernel}\n", "real/size.h": "#define SIZE 16000\n", "bench.py": script}
     (project(tmp_path, files) / "include").mkdir()
-    (tmp_path / link).symlink_to(tmp_path / "real", target_is_directory=True)
+    make_link(tmp_path / link, tmp_path / "real")
     options = ("-I", tmp_path / "include", "--group-size", 256, "--over", "SIZE=64", "--budget", 2, "--runs", 4)
     found = entries(
         "tune", tmp_path / "k.cl", *on("gfx942"), *options, "--run", f"{python(tmp_path / 'bench.py')} {link}"
