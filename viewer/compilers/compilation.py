@@ -153,6 +153,10 @@ class Compilation:
         except FileNotFoundError:
             raise CompileError("the compiler wrote no output; an extra flag may prevent it") from None
 
+    def read_text(self, name: str) -> bytes:
+        """With \\n line ends, which compilers on Windows do not write."""
+        return self.read(name).replace(b"\r\n", b"\n")
+
     def run(self, command: Sequence[str | Path]) -> None:
         finished = self._finished(command)
         self.log += self._shown(finished.output)

@@ -50,7 +50,8 @@ def run_clang(
         if not listed.exists():  # it stopped at a missing header; this names them all
             work.output_of([*command, "-E", "-Xclang", "-MG", entry, "-o", "unused"])
         raise
-    return work.read(_OUTPUT)
+    is_text = "-E" in command or ("-S" in command and "-emit-obj" not in command)
+    return work.read_text(_OUTPUT) if is_text else work.read(_OUTPUT)
 
 
 def compile_opencl(

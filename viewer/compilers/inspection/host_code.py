@@ -1,10 +1,11 @@
 """Asking the host's compiler for the launches of some units. Nothing is made that could run."""
 
 import hashlib
-import posixpath
+import os
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from pathlib import Path
 
 import msgspec
 
@@ -64,7 +65,7 @@ def host_marks(
         each._replace(
             kernel=each.kernel and each.kernel.removesuffix(tag),
             candidates=tuple(name.removesuffix(tag) for name in each.candidates),
-            file=real.get(posixpath.normpath(each.file), each.file),
+            file=real.get(Path(os.path.normpath(each.file)).as_posix(), each.file),
         )
         for each in marks
     ]

@@ -103,7 +103,7 @@ class ClangAmd(Backend):
         joined = [word for each in others for word in ("-Xclang", "-mlink-bitcode-file", "-Xclang", each)]
         options = (*_HOST_OPTIONS, "--target=x86_64-unknown-linux-gnu", "-mllvm", "-trap-unreachable")
         work.run([work.toolchain.program, *options, *joined, "-S", first, "-o", "host.s"])
-        return work.read("host.s")
+        return work.read_text("host.s")
 
     def links(self, work: Compilation) -> bool:
         return work.flags.has(_SEPARATE)

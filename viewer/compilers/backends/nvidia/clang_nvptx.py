@@ -57,7 +57,7 @@ class ClangNvptx(cubins.CubinBackend):
         caps = [each.replace("-cl-nv", "", 1) for each in work.flags.others if each.startswith("-cl-nv-maxrregcount=")]
         assembler_flags = [*caps, *cubins.target_flags(work, target)]
         work.own_flags += assembler_flags
-        return work.read(PTX) if as_ptx else cubins.assemble(work, PTX, assembler_flags)
+        return work.read_text(PTX) if as_ptx else cubins.assemble(work, PTX, assembler_flags)
 
 
 BACKEND = ClangNvptx()

@@ -35,6 +35,7 @@ from viewer.storage.programs import find_program
 
 CUBIN, PTX = "output.cubin", "output.ptx"
 PTX_HEADING = "// This is PTX, whose registers are not yet allocated. No nvdisasm here reads the machine code."
+UNRESOLVED = "Unresolved extern function"  # with -rdc, the file's other kernels still get their figures
 TOO_NEW = "Unsupported .version"
 _OLDEST_TARGET = 50
 _ELF = b"\x7fELF"
@@ -199,7 +200,7 @@ def write_edited_ptx(work: Compilation, name: str) -> str:
         return directives
 
     if edits_ptx(work):
-        work.stage.write(name, with_directives(work.read(name).decode(errors="replace"), edited))
+        work.stage.write(name, with_directives(work.read_text(name).decode(errors="replace"), edited))
     return name
 
 

@@ -29,7 +29,7 @@ _ASKED_FOR = {
     "extended-lambda": "--extended-lambda",
     "expt-relaxed-constexpr": "--expt-relaxed-constexpr",
     "requires separate compilation mode": "-rdc=true",
-    "Unresolved extern function": "-rdc=true",  # with which the file's other kernels get their figures
+    cubins.UNRESOLVED: "-rdc=true",
 }
 
 
@@ -50,7 +50,7 @@ class Nvcc(CubinBackend):
 
     def preprocess(self, work: Compilation) -> bytes:
         _compile_source(work, _nvcc(work, work.device.target), "-E", "-o", _PREPROCESSED)
-        return work.read(_PREPROCESSED)
+        return work.read_text(_PREPROCESSED)
 
     def reads_host_code(self, language: Language) -> bool:
         return os.name != "nt"  # cl does not say what it knows to be constant
@@ -93,7 +93,7 @@ class Nvcc(CubinBackend):
         if as_ptx or not _has_shared_ptx(work, target):
             _compile_source(work, nvcc, "-ptx", "-o", PTX)
         if as_ptx:
-            return work.read(PTX)
+            return work.read_text(PTX)
         work.run([*nvcc, *to_cubin, cubins.write_edited_ptx(work, PTX)])
         return work.read(CUBIN)
 

@@ -41,6 +41,9 @@ class Nvrtc(CubinBackend):
     def settings(self, language: Language) -> Sequence[Setting]:
         return cubins.CUDA_SETTINGS
 
+    def suggested_flags(self, log: str) -> list[str]:
+        return ["-rdc=true"] if cubins.UNRESOLVED in log else []
+
     def takes_flag(self, flag: str, device: Device | None) -> Sequence[str] | None:
         taken = super().takes_flag(flag, device)
         return None if taken and flag.startswith("-Xcicc") else taken
@@ -81,7 +84,7 @@ class Nvrtc(CubinBackend):
         job = {"library": str(library), "source": entry, "options": options, "cubin": CUBIN, "ptx": PTX}
         work.call("viewer.compilers.backends.nvidia.nvrtc_child:compile_program", job, environment)
         if as_ptx or not stops_at_ptx:
-            return work.read(PTX if as_ptx else CUBIN)
+            return work.read_text(PTX) if as_ptx else work.read(CUBIN)
         passed = filter(None, map(_PTXAS_FLAG.fullmatch, flags.others))
         words = [part for match in passed for part in (match[1] or match[2]).split(",")]
         words += [flag for flag in (*work.own_flags, *flags.others) if flag.startswith(("-arch=", "-maxrregcount="))]
