@@ -14,7 +14,7 @@ import pytest
 
 from tests.benchmarks.measuring import ROOT
 from tests.cli.running import command
-from tests.toolchains import nvidia_nvcc, pinned_id
+from tests.toolchains import amd_program, nvidia_nvcc, pinned_id, require_pocl
 from viewer import api
 from viewer.cli.app import COMMANDS
 from viewer.model.gpus.device import FIGURES
@@ -51,6 +51,10 @@ def test_links_lead_to_a_page_and_a_heading(page):
     "page", [each for each in PAGES if "```console" in each.read_text("utf-8")], ids=lambda page: page.name
 )
 def test_each_command_prints_what_the_manual_shows(page, tmp_path, monkeypatch):
+    if "--run " in page.read_text("utf-8"):
+        require_pocl()
+    if "Instructions" in page.read_text("utf-8"):
+        amd_program("llvm-objdump")
     monkeypatch.chdir(shutil.copytree(resource("examples"), tmp_path / "examples") / "kernels")
     monkeypatch.setenv("PATH", os.pathsep.join((str(Path(sys.executable).parent), os.environ["PATH"])))
     for line, shown in re.findall(r"(?ms)^\$ occupancy-viewer (.*?)\n(.*?)(?=^\$ |^```)", page.read_text("utf-8")):

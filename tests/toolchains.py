@@ -1,12 +1,14 @@
 """The pinned compilers for tests, installed into the user's cache on first use. Call these inside a test."""
 
+import shutil
 from functools import cache
 from pathlib import Path
 
 from tests.reference import unavailable
-from viewer.compilers.install import layout
+from viewer.compilers.install import clangs, layout
 from viewer.compilers.install.download import install
 from viewer.compilers.install.offers import offers
+from viewer.compilers.install.opencl_devices import opencl_devices
 from viewer.compilers.install.toolchain import host_compiler
 from viewer.compilers.request import BuildRequest, CompileUnit
 from viewer.languages import language_by_suffix
@@ -40,6 +42,19 @@ def pinned_id(vendor, index=0, nvrtc=False):
     """The value of BuildOptions.compiler that picks the pinned compiler, whatever else the machine has."""
     own = require(vendor, index).id
     return f"{own}-nvrtc" if vendor == "nvidia" and (nvrtc or not host_compiler()) else own
+
+
+def require_program(name):
+    return shutil.which(name) or unavailable(f"{name} is not installed")
+
+
+def require_libclc():
+    return clangs.libclc() or unavailable("libclc is not installed (Debian: libclc-22)")
+
+
+def require_pocl():
+    found = next((each for each in opencl_devices() if "Portable" in each.platform), None)
+    return found or unavailable("PoCL is not installed (Debian: pocl-opencl-icd)")
 
 
 def require_nvcc():

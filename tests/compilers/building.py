@@ -4,11 +4,9 @@ from pathlib import Path
 
 import psutil
 
-from tests.reference import unavailable
-from tests.toolchains import pinned_id, request_of, require
+from tests.toolchains import pinned_id, request_of, require, require_libclc
 from viewer.compilers.build import build
 from viewer.compilers.inspection.probes import listing
-from viewer.compilers.install import clangs
 from viewer.storage.devices import find_device
 
 # LDS is 4 bytes times SIZE, so a result shows which SIZE the compiler saw.
@@ -60,8 +58,7 @@ def request_for(path, device, text=None, nvrtc=False, **options):
     path, device = Path(path), device and find_device(device)
     if device and path.suffix == ".cl" and device.family.isa != "amdgcn":
         pinned_id("amd")
-        if clangs.libclc() is None:
-            unavailable("libclc is not installed (Debian: libclc-22)")
+        require_libclc()
     if "compiler" not in options:
         old = device.target.startswith("sm_") and int(device.target[3:]) < 75
         vendor, is_cuda = device.family.vendor.lower(), path.suffix not in (".ptx", ".cl")

@@ -7,9 +7,7 @@ import pytest
 
 from tests.compilers.building import STAGED, assembly, built, busy_kernels, figures, notes, refused
 from tests.languages import OPENCL
-from tests.reference import unavailable
-from tests.toolchains import amd_clang, nvidia_program
-from viewer.compilers.install import clangs
+from tests.toolchains import amd_clang, nvidia_program, require_libclc, require_pocl
 from viewer.compilers.install.opencl_devices import opencl_devices, opencl_problem
 from viewer.compilers.selection import toolchains_for
 from viewer.model.occupancy.result import occupancy
@@ -19,7 +17,7 @@ pytestmark = pytest.mark.usefixtures("fresh_drivers")
 
 @pytest.fixture
 def stand_in(monkeypatch):
-    libclc = clangs.libclc() or unavailable("libclc is not installed (Debian: libclc-22)")
+    libclc = require_libclc()
     tools = {
         "clang": amd_clang(),
         "ptxas": nvidia_program("ptxas"),
@@ -41,8 +39,7 @@ def test_a_driver_that_crashes_gives_no_device_and_a_message(stand_in, monkeypat
 
 
 def test_a_cpu_shows_what_it_tells_and_no_more(tmp_path):
-    pocl = next((each for each in opencl_devices() if "Portable" in each.platform), None)
-    pocl = pocl or unavailable("PoCL is not installed (Debian: pocl-opencl-icd)")
+    pocl = require_pocl()
     folder = tmp_path / "-ä $(b)"
     folder.mkdir()
     (folder / "size.h").write_text("#define SIZE (HALF * 2)")

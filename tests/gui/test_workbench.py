@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QApplication
 
 from tests.gui.driving import CONTROL, LEFT, NO_KEYS, SOURCE, TABLE, written
 from tests.project.projects import project
+from tests.toolchains import amd_program
 from tests.tuning.sources import TWO_KERNELS
 from viewer.gui.source.editor import CodeEditor
 from viewer.gui.source.problems_tab import ProblemsTab
@@ -218,6 +219,7 @@ def test_panes_keep_the_sizes_that_the_user_gave_them(user, launch, bench, tmp_p
 
 
 def test_a_comparison_shows_what_a_change_in_a_header_costs(user, launch, tmp_path, saves_to):
+    amd_program("llvm-objdump")  # which counts the instructions
     bench = in_a_header(user, tmp_path)
     user.press("Keep as baseline")
     user.settle()

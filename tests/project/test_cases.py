@@ -4,7 +4,7 @@ import pytest
 
 from tests.cli.running import entries
 from tests.reference import shared, shared_rows
-from tests.toolchains import require
+from tests.toolchains import require, require_program
 
 FIGURES = ("registers", "lds", "group_size", "waves_per_cu")
 
@@ -13,6 +13,8 @@ FIGURES = ("registers", "lds", "group_size", "waves_per_cu")
 @pytest.mark.parametrize("part", range(4))
 def test_every_source_gives_its_expected_kernel(monkeypatch, part, kind):
     require("amd"), require("nvidia")
+    if kind == "launches":
+        require_program("g++")
     monkeypatch.chdir(shared("cases", kind))
     for row in shared_rows("cases", kind, "expected.tsv")[part::4]:
         found = entries("report", row["file"], *row["arguments"].split())

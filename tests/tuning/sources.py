@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from tests.toolchains import pinned_id, request_of
+from tests.toolchains import pinned_id, request_of, require
 from viewer.compilers.build import build
 from viewer.model.kernels.launches import with_launch
 from viewer.model.occupancy.result import occupancy
@@ -43,7 +43,8 @@ template __global__ void pick<100>(const int *, int *, int);
 
 def request_for(path, device, text=None, **options):
     gpu = find_device(device)
-    compiler = pinned_id(gpu.family.vendor.lower(), nvrtc=Path(path).suffix == ".cu")  # which is quicker than nvcc
+    vendor = gpu.family.vendor.lower()
+    compiler = pinned_id(vendor, nvrtc=True) if Path(path).suffix == ".cu" else require(vendor).id  # NVRTC is quicker
     return request_of(path, gpu, text, {"compiler": compiler, **options})
 
 

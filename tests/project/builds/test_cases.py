@@ -1,5 +1,6 @@
 """The reference cases for commands and builds, in place."""
 
+import os
 import shlex
 import shutil
 
@@ -14,6 +15,8 @@ from tests.reference import shared, shared_rows
 def test_every_case(tmp_path, folder):
     copy, found, expected = shutil.copytree(shared("cases", folder), tmp_path / "Downloads"), {}, {}
     for row in shared_rows("cases", folder, "expected.tsv"):
+        if "--run-build" in row["arguments"] and os.name == "nt":  # these builds are written for a POSIX system
+            continue
         words = shlex.split(row["arguments"])
         compiler = on("sm_80" if words[1] in ("A100", "sm_86") else "gfx942")[2:]
         listed = entries("report", copy / row["file"], *words, *compiler)

@@ -8,7 +8,7 @@ import pytest
 
 from tests.cli.running import entries
 from tests.project.projects import kernels, on, project
-from tests.toolchains import amd_clang, amd_hip_flags, nvidia_program, pinned_id, require_nvcc
+from tests.toolchains import amd_clang, amd_hip_flags, amd_program, nvidia_program, pinned_id, require_nvcc
 
 SOURCE = """#ifndef ROWS
 #define ROWS 2
@@ -135,6 +135,7 @@ def test_nvrtc_links_units_and_builds_for_the_virtual_target(tmp_path):
 
 
 def test_hips_units_are_linked_as_if_they_were_one(tmp_path):
+    amd_program("llvm-link")
     project(tmp_path / "apart", UNITS | {"Makefile": f"app: {' '.join(UNITS)}\n\thipcc -fgpu-rdc $^"})
     project(tmp_path / "one", {"trace.cu": "".join(UNITS.values())})
     (apart,), (one,) = (kernels(tmp_path / each / "trace.cu", "gfx90a") for each in ("apart", "one"))

@@ -3,13 +3,12 @@
 import json
 import random
 import shlex
-import shutil
 import subprocess
 
 import pytest
 
 from tests.project.projects import project
-from tests.reference import unavailable
+from tests.toolchains import require_program
 from viewer.compilers.commands.command import Descriptions
 from viewer.model.errors import InputError
 from viewer.project.builds import reading
@@ -90,8 +89,7 @@ def defines(command):
 
 
 def really(folder, *words):
-    if not shutil.which(words[0]):
-        unavailable(f"{words[0]} is not installed")
+    require_program(words[0])
     return subprocess.run(words, cwd=folder, capture_output=True, text=True, check=True).stdout
 
 

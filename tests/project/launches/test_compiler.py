@@ -9,13 +9,12 @@ from tests.project.launches import test_against_runs as random_programs
 from tests.project.launches.hosts import sites
 from tests.project.launches.test_commands import DYNAMIC, PLAIN, launches, source
 from tests.project.projects import kernels, on, project
-from tests.toolchains import compiler_runs, pinned_id, request_of
+from tests.toolchains import compiler_runs, pinned_id, request_of, require_program
 from viewer.compilers.inspection.host_code import WAITING
 from viewer.project.files.tree import Tree
 from viewer.project.launches.compiled import told_launches
 from viewer.storage.devices import find_device
 
-BOTH = pytest.mark.parametrize("device", ["gfx90a", "sm_90"])
 RUNTIME = "#ifdef __HIP__\n#include <hip/hip_runtime.h>\n#endif\n"
 STAGED = """template <int N> struct Store { double rows[N][3]; char flag; };  // 24 N + 8 bytes
 template <int N> __global__ void staged(float *p) {
@@ -24,11 +23,17 @@ template <int N> __global__ void staged(float *p) {
 """
 
 
+@pytest.fixture(params=["gfx90a", "sm_90"])
+def device(request):
+    if request.param == "sm_90":
+        require_program("g++")
+    return request.param
+
+
 def known(found):
     return launches(each for each in found if each["launch_origin"] == "code")
 
 
-@BOTH
 def test_through_a_pointer_a_header_and_arguments_that_may_throw(tmp_path, device):
     header = """float *checked(float *);
 inline float *first(float *p) { if (!p) throw 1; return checked(p); }
@@ -44,7 +49,6 @@ template <int N> void run(float *p) {
     assert {(each["launch_path"], each["launch_line"] in (9, 10)) for each in found} == {("run.h", True)}
 
 
-@BOTH
 def test_across_units(tmp_path, device):
     files = {
         "k.cu": RUNTIME + DYNAMIC + "void launch(dim3 block, int bytes) { pooled<<<1, block, bytes>>>(0); }",
@@ -58,7 +62,6 @@ def test_across_units(tmp_path, device):
     assert known(kernels(tmp_path / "k.cu", device)) == []
 
 
-@BOTH
 def test_a_statement_that_does_not_build_hides_only_the_launch_that_it_may_change(tmp_path, device):
     host = """void go(float *p) {
   int ranks = 1, rows = MPI_Rows();
@@ -72,6 +75,7 @@ def test_a_statement_that_does_not_build_hides_only_the_launch_that_it_may_chang
 
 
 def test_a_configured_launch_has_its_cluster(tmp_path):
+    require_program("g++")
     host = """int opaque(); void go(float *p) {
   cudaLaunchAttribute attributes[2] = {};
   attributes[0].id = cudaLaunchAttributeCooperative;
@@ -86,7 +90,6 @@ def test_a_configured_launch_has_its_cluster(tmp_path):
     assert (entry["group_size"], entry["lds"], entry["cluster_size"]) == (64, 128, 4)
 
 
-@BOTH
 def test_an_edit_to_a_header_changes_the_launch(tmp_path, device):
     host = '#include "my rows.h"\nvoid go() { staged<1><<<1, 64, sizeof(Store<ROWS>)>>>(0); }'
     path = source(tmp_path, RUNTIME + STAGED + host)
@@ -111,7 +114,7 @@ def test_the_host_is_compiled_once_for_edits_of_a_kernel_and_for_a_search(tmp_pa
 def test_the_compiler_agrees_with_the_text_and_with_the_running_program(tmp_path, vendor, device):
     text = random_programs.program(seed=7, functions=25)
     (tmp_path / "run.cpp").write_text(random_programs.RUNTIME + text)
-    subprocess.run(["g++", "-w", tmp_path / "run.cpp", "-o", tmp_path / "run"], check=True)
+    subprocess.run([require_program("g++"), "-w", tmp_path / "run.cpp", "-o", tmp_path / "run"], check=True)
     ran = {tuple(map(int, row.split())) for row in subprocess.check_output([tmp_path / "run"], text=True).splitlines()}
     (tmp_path / "run.cpp").unlink()
     read = [each for each in sites(tmp_path, text) if each.group_size]
@@ -173,7 +176,6 @@ def test_a_statement_that_does_not_build_may_change_a_size_by_any_route(tmp_path
     assert sorted(known(found)) == [("either", 32, 8), ("either", 64, 8), ("untouched", 96, 8)]
 
 
-@BOTH
 def test_bytes_from_a_helper_through_a_static(tmp_path, device):
     chatty = "int check(int);\nint bytes() {" + " if (check(1)) throw check(2);" * 20 + " return sizeof(B<40>); }\n"
     hosts = {
@@ -185,7 +187,6 @@ def test_bytes_from_a_helper_through_a_static(tmp_path, device):
     assert known(kernels(source(tmp_path, unit_of(hosts)), device)) == [("once", 96, 40)]
 
 
-@BOTH
 def test_a_launch_through_a_pointer_goes_only_to_the_kernels_that_it_may_hold(tmp_path, device):
     host = """template <int N> void run(bool odd) {
   auto kernel = odd ? staged<N> : staged<N + 1>;
@@ -230,6 +231,7 @@ LIB_MODULE(LIB_NAME, m) {{
 
 
 def test_a_size_that_a_switch_has_tested(tmp_path):
+    require_program("g++")
     cases = "".join(f"case {n}: staged<{n}><<<1, block, 8>>>(0); break;\n" for n in (32, 64, 128))
     host = f"long columns();\nvoid go() {{ const int n = columns(); dim3 block(n); switch (n) {{\n{cases}}} }}"
     assert set(known(kernels(source(tmp_path, STAGED + host), "sm_90"))) == {

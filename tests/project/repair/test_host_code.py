@@ -1,11 +1,10 @@
 """Host code never blocks a kernel's numbers, and device code is never altered."""
 
-import sys
-
 import pytest
 
 from tests.compilers.building import busy_kernels
 from tests.project.projects import CUDA, TEMPLATE, codes, kernels, project, refusal, sizes
+from tests.toolchains import pinned_id, require_nvcc
 from viewer.compilers.backends.amd import hip_headers
 from viewer.compilers.install.offers import Offer
 from viewer.project.repair import library_headers
@@ -109,6 +108,7 @@ def test_the_cuda_libraries_headers_are_the_real_ones(tmp_path):
 
 
 def test_flags_that_the_source_needs_are_added(tmp_path):
+    require_nvcc()
     text = "template <class F> __global__ void run(F f) { f(); }\n"
     text += "void go(int *p) { run<<<1, 1>>>([=] __device__ { *p = 1; }); }"
     assert "--extended-lambda" in kernels(project(tmp_path, {"k.cu": text}) / "k.cu", "sm_86")[0]["compiler_flags"]
@@ -162,7 +162,6 @@ def test_a_member_stays_where_a_kernel_may_deduce_its_struct(tmp_path, device, m
     assert "Absent" in refusal(project(tmp_path, {"k.cu": text}) / "k.cu", device)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="HIP's own headers are used on Linux only")
 def test_the_machines_hip_headers_are_used_unless_they_are_too_old(tmp_path, monkeypatch):
     runtime = "#define SIZE 16\n#define __global__ __attribute__((global))\n#define __shared__ __attribute__((shared))"
     text = "#include <vector>\n#ifndef SIZE\n#define SIZE 8\n#endif\n"
@@ -189,9 +188,11 @@ def test_host_code_in_a_header_that_is_reached_from_beside_an_include_folder(tmp
     assert sizes(path, device, "-D", "SIZE=4", "-I", tmp_path / "lib/include") == [4]
 
 
-def test_a_call_into_another_file_leaves_the_other_kernels_their_figures(tmp_path):
+@pytest.mark.parametrize("nvrtc", [False, True])
+def test_a_call_into_another_file_leaves_the_other_kernels_their_figures(tmp_path, nvrtc):
     text = "extern __device__ float far(float);\n__global__ void calling(float *p) { *p = far(*p); }\n" + CUDA
-    found = kernels(project(tmp_path, {"k.cu": text}) / "k.cu", "sm_86", "-D", "SIZE=4")
+    options = ("-D", "SIZE=4", "--compiler", pinned_id("nvidia", nvrtc=nvrtc))
+    found = kernels(project(tmp_path, {"k.cu": text}) / "k.cu", "sm_86", *options)
     by_name = {each["name"].partition("(")[0]: each for each in found}
     assert by_name["staged"]["lds"] == 16 and by_name["staged"]["registers"]
     assert by_name["calling"]["registers"] is None and "unresolved-call" in codes(by_name["calling"])

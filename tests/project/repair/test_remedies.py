@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.project.projects import CUDA, OPENCL, codes, kernels, project, refusal, sizes
+from tests.toolchains import require_libclc
 from viewer.project.files.roots import search_root
 
 INCLUDING = '#include "size.h"\n' + OPENCL
@@ -135,6 +136,8 @@ def test_one_kernels_variable_is_no_macro_for_another(tmp_path):
 
 @pytest.mark.parametrize("device", ["gfx906", "sm_86", "cayman"])
 def test_what_a_driver_only_warns_of_builds(tmp_path, device):
+    if device != "gfx906":
+        require_libclc()
     loose = "__kernel void loose(__global float *p) { __global int *q = p; size_t at = p; *q = at; }\n"
     assert sizes(project(tmp_path, {"k.cl": loose + OPENCL}) / "k.cl", device, "-D", "SIZE=8") == [0, 8]
 

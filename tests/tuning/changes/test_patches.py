@@ -1,6 +1,5 @@
 """Real git applies each patch, and the file then differs only in the edit."""
 
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -8,8 +7,8 @@ import pytest
 
 from tests.cli.running import command
 from tests.project.projects import on, project
-from tests.reference import make_link, unavailable
-from tests.toolchains import request_of
+from tests.reference import make_link
+from tests.toolchains import request_of, require_program
 from viewer.compilers.inputs.source_text import file_text
 from viewer.model.errors import InputError
 from viewer.tuning.changes.patches import patch_of, steps_by_hand
@@ -31,8 +30,7 @@ FILES = {
 @pytest.mark.parametrize("is_linked", [False, True])
 @pytest.mark.parametrize("kind", FILES)
 def test_git_applies_it(tmp_path, kind, is_linked):
-    if not shutil.which("git"):
-        unavailable("git is not installed")
+    require_program("git")
     subprocess.run(["git", "init", "-q", tmp_path], check=True)
     (real := tmp_path / "my kernel.cl").write_bytes(FILES[kind])
     path = tmp_path / "link.cl" if is_linked else real
@@ -51,8 +49,7 @@ def patch_for(path):
 @pytest.mark.parametrize("attributes", ["text=auto", "text eol=crlf", "text eol=lf"])
 @pytest.mark.parametrize("end", ["\n", "\r\n"])
 def test_it_applies_whatever_line_ends_git_converts_to(tmp_path, attributes, end):
-    if not shutil.which("git"):
-        unavailable("git is not installed")
+    require_program("git")
     subprocess.run(["git", "init", "-q", tmp_path], check=True)
     (tmp_path / ".gitattributes").write_text(f"*.cl {attributes}\n")
     (path := tmp_path / "k.cl").write_bytes(BODY.replace("\n", end).encode())

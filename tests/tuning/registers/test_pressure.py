@@ -5,14 +5,13 @@ import pytest
 
 from tests.cli.running import command, entries
 from tests.project.projects import on, project
-from tests.reference import shared, unavailable
-from tests.toolchains import require
+from tests.reference import shared
+from tests.toolchains import amd_program, require, require_libclc, require_nvcc, require_program
 from tests.tuning.registers.llvm_liveness import ours_and_llvms
 from tests.tuning.sources import EXAMPLES, TWO_KERNELS, kernel_of, request_for, two_kernels
 from viewer.compilers.backends.amd.operands import effect_of, registers_in
 from viewer.compilers.build import built
 from viewer.compilers.inspection.probes import inactive_lines
-from viewer.compilers.install.clangs import libclc
 from viewer.compilers.listing import Kind, Line, find_live
 from viewer.tuning.changes.change import with_cap
 from viewer.tuning.registers.live_values import Role
@@ -35,8 +34,7 @@ def pressure_of(request, name=""):
 
 
 def libclc_request(path, device):
-    if not libclc():
-        unavailable("libclc is not installed")
+    require_libclc()
     require("amd")
     return request_for(path, device)
 
@@ -152,8 +150,9 @@ def test_lines_names_the_header(tmp_path, device):
     (entry,) = entries(*arguments, "--assembly")
     assert {each["path"] for each in entry["lines"]} == {"in/k.cuh"} == {entry["peak"]["path"]}
     assert max(each["live_registers"] for each in entry["lines"]) == entry["peak"]["live_registers"] > 90
-    assert sum(each["live_registers"] is not None for each in entry["assembly"]) == entry["instructions"]
     assert "sum[i] += power" in command(*arguments).out
+    amd_program("llvm-objdump")  # which counts AMD's instructions
+    assert sum(each["live_registers"] is not None for each in entry["assembly"]) == entry["instructions"]
 
 
 @pytest.mark.parametrize("device", ["gfx942", "sm_86", "sm_61"])
@@ -161,7 +160,7 @@ def test_code_size_is_that_of_the_symbol(tmp_path, device):
     request = two_kernels(device)
     made = built(request.with_options(compiler=require("nvidia", 1).id) if device == "sm_61" else request)
     (tmp_path / "k.o").write_bytes(made.binary)
-    table = subprocess.check_output(["readelf", "-sW", tmp_path / "k.o"], text=True)
+    table = subprocess.check_output([require_program("readelf"), "-sW", tmp_path / "k.o"], text=True)
     assert kernel_of(made.request, "powers").code_size == int(
         re.search(r"(\d+) FUNC .* powers$", table, re.MULTILINE)[1]
     )
@@ -172,6 +171,8 @@ def test_code_size_is_that_of_the_symbol(tmp_path, device):
 
 @pytest.mark.parametrize(("device", "dead"), [("gfx942", {2, 3, 4, 5, 7, 12}), ("sm_86", {3, 7, 9, 12})])
 def test_inactive_branches_are_the_compilers_own(tmp_path, device, dead):
+    if device == "sm_86":
+        require_nvcc()
     rows = [
         "#ifdef __CUDA_ARCH__",
         "#if __CUDA_ARCH__ < 700",

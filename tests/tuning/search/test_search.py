@@ -8,7 +8,7 @@ import pytest
 from tests.cli.running import command, entries
 from tests.project.projects import TEMPLATE, on, project
 from tests.reference import shared
-from tests.toolchains import pinned_id
+from tests.toolchains import pinned_id, require_program
 from tests.tuning.sources import EXAMPLES, TWO_KERNELS, kernel_of, request_for
 from viewer.compilers.backends.amd import clang_amd
 from viewer.compilers.build import built
@@ -35,6 +35,7 @@ def tuned(folder, name, device, *more, launch=("--group-size", 256)):
         apply = ["git", "--git-dir=none", "-c", "core.autocrlf=false", "apply"]
         patch = (entry["patch"] or "").encode()
         if patch:
+            require_program("git")
             subprocess.run(apply, input=patch, cwd=folder, check=True)
         flags = [f"--flag={each}" for each in entry["flags"]] + [f"--instantiate={entry['instance']}"] * bool(
             entry["instance"]
@@ -107,7 +108,7 @@ def test_spills_can_move_to_shared_memory_and_are_labelled_so(tmp_path):
 def test_the_printed_table_is_a_patch(tmp_path):
     folder = project(tmp_path, {"k.cl": STARS.replace("    ", "\t")})
     printed = command("tune", folder / "k.cl", *on("gfx1100"), "--group-size", 256).out
-    subprocess.run(["git", "--git-dir=none", "apply"], input=printed.encode(), cwd=folder, check=True)
+    subprocess.run([require_program("git"), "--git-dir=none", "apply"], input=printed.encode(), cwd=folder, check=True)
     assert "#pragma unroll 16" in (folder / "k.cl").read_text()
 
 

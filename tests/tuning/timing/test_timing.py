@@ -7,9 +7,8 @@ import pytest
 
 from tests.cli.running import command, entries, python
 from tests.project.projects import CUDA, OPENCL, on, project
-from tests.reference import make_link, unavailable
-from tests.toolchains import nvidia_program
-from viewer.compilers.install.opencl_devices import opencl_devices
+from tests.reference import make_link
+from tests.toolchains import nvidia_program, require_pocl
 from viewer.tuning.timing.runs import Timing, nanoseconds_in, ratio
 
 # On an MI300X, groups of 256 get 8, 16 and 32 waves at these sizes.
@@ -134,8 +133,7 @@ kernel void work(global const real *in, global real *out, local float *spare, co
 
 
 def test_the_generated_benchmark_finds_the_slow_build_and_the_wrong_one_on_pocl(tmp_path, monkeypatch):
-    pocl = next((each for each in opencl_devices() if "Portable" in each.platform), None)
-    pocl = pocl or unavailable("PoCL is not installed (Debian: pocl-opencl-icd)")
+    pocl = require_pocl()
     monkeypatch.setenv("PYOPENCL_CTX", "portable")
     script = tmp_path / "bench.py"
     options = (
