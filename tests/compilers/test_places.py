@@ -69,10 +69,12 @@ def test_a_path_starts_at_the_projects_root(tmp_path):
 )
 def test_a_listings_instructions_name_their_header_and_line(tmp_path, suffix, device, instruction):
     folder = "e b" if (os.name, suffix) == ("nt", ".cu") else "é b"  # there, NVRTC reads names in the code page
-    header = tmp_path / "Étude" / folder / "staged.h"
+    header = tmp_path / "Étude проект" / folder / "staged.h"
     header.parent.mkdir(parents=True)
     header.write_text(STAGED[suffix])
-    made = built(tmp_path / "Étude" / f"k{suffix}", device, f'#include "{folder}/staged.h"', defines=("SIZE=256",))
+    made = built(
+        tmp_path / "Étude проект" / f"k{suffix}", device, f'#include "{folder}/staged.h"', defines=("SIZE=256",)
+    )
     (found,) = [each for each in listing(made, made.kernels[0]).lines if instruction in each.text]
     assert found.places[0] == (header, 5 if "bar" in instruction.lower() else 4)
 

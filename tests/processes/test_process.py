@@ -73,7 +73,6 @@ def test_what_a_program_leaves_running_is_ended():
             time.sleep(0.02)
 
 
-@pytest.mark.parametrize(("encoding", "text"), [("cp1252", "3 µs"), ("utf-8", "3 \ufffds")])
-def test_output_is_read_in_the_programs_encoding(encoding, text):
-    printer = r"import os; os.write(1, b'3 \xb5s')"
-    assert process.run([sys.executable, "-c", printer], time_limit=30, encoding=encoding).output == text
+def test_a_byte_that_is_not_utf_8_spoils_only_itself():
+    printer = r"import os; os.write(1, b'3 \xb5s\n4 \xc2\xb5s')"
+    assert process.run([sys.executable, "-c", printer], time_limit=30).output == "3 \ufffds\n4 µs"

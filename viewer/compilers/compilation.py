@@ -134,10 +134,12 @@ class Compilation:
         """Headers are read where they lie, unless one has a text of its own: then all are copied, to find it."""
         source, headers = real_path(self.request.path), self.inputs.includes.contents
         cleaned = {path: without_false_continuations(data) for path, data in headers.items()}
-        copies = cleaned if cleaned != headers or not headers.keys().isdisjoint((source, *self.request.texts)) else {}
-        contents = copies | {source: encoded(self.inputs.text + "\n")}
+        has_own_text = cleaned != headers or not headers.keys().isdisjoint((source, *self.request.texts))
+        # NVIDIA's compilers for Windows open only those paths that the system's code page can spell.
+        needs_plain_paths = os.name == "nt" and not all(str(each).isascii() for each in headers)
+        copies = cleaned if has_own_text or needs_plain_paths else {}
         with process.private_folder() as folder:
-            self.stage = Stage(folder, source, contents, self.toolchain.encoding)
+            self.stage = Stage(folder, source, copies | {source: encoded(self.inputs.text + "\n")})
             self.stage.copy_links(self.inputs.includes.links if copies else {})
             self.stage.write_empty(self.request.unit.empty_headers)
             yield
@@ -175,7 +177,6 @@ class Compilation:
                 folder=self.stage.folder,
                 time_limit=time_limit(),
                 cancel=self.cancel,
-                encoding=self.toolchain.encoding,
                 limit_memory=True,
                 while_busy=0 if os.environ.get(TIME_LIMIT_VARIABLE) else _WHILE_BUSY_SECONDS,
             )

@@ -13,10 +13,10 @@ def real_path(path: Path) -> Path:
     return Path(os.path.realpath(path.parent), path.name)
 
 
-def unescaped(quoted: str, encoding: str = "utf-8") -> str:
+def unescaped(quoted: str) -> str:
     """A path from between an assembler's quotes, where backslashes are doubled and bytes outside ASCII are in octal."""
-    data = _ESCAPE.sub(lambda found: found[2] or bytes([int(found[1], 8)]), quoted.encode(encoding, "replace"))
-    return data.decode(encoding, "replace")
+    data = _ESCAPE.sub(lambda found: found[2] or bytes([int(found[1], 8)]), quoted.encode(errors="replace"))
+    return data.decode(errors="replace")
 
 
 def in_quotes(path: str) -> str:

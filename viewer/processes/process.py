@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from viewer.model.errors import Cancelled
-from viewer.processes.encodings import ascii_path
+from viewer.processes.short_names import ascii_path
 
 OUTPUT_LIMIT = 16 << 20
 MEMORY_LIMIT = 8 << 30
@@ -67,7 +67,6 @@ def run(
     start_in: Path | None = None,  # a folder of the user's, in place of `folder`
     cancel: threading.Event | None = None,
     environment: Mapping[str, str] | None = None,
-    encoding: str = "utf-8",  # of its output
     limit_memory: bool = False,
     on_line: Callable[[str], None] | None = None,
     on_wait: Callable[[], None] | None = None,  # called again and again; it stops the program by raising
@@ -100,7 +99,7 @@ def run(
             with contextlib.suppress(subprocess.TimeoutExpired):
                 process.wait(patience)
         _end(process)
-    return Finished(status, output.decode(encoding, "replace").replace("\r\n", "\n"))
+    return Finished(status, output.decode(errors="replace").replace("\r\n", "\n"))
 
 
 def _start(

@@ -52,8 +52,8 @@ def copy_link(link: Path, folder: Path) -> None:
 class Stage:
     """Paths that it gives are relative to its folder, where the compilers run."""
 
-    def __init__(self, folder: Path, source: Path, contents: Mapping[Path, bytes], encoding: str) -> None:
-        self.folder, self._source, self._contents, self._encoding = folder, source, contents, encoding
+    def __init__(self, folder: Path, source: Path, contents: Mapping[Path, bytes]) -> None:
+        self.folder, self._source, self._contents = folder, source, contents
         self._real: dict[str, str] = {}  # for each staged folder, the user's
         for path, data in contents.items():
             self.write(self.staged(path), data)
@@ -128,13 +128,12 @@ class Stage:
         def with_real_paths(words: str) -> str:
             return staged.sub(lambda found: real.get(found[1].replace("\\", "/"), found[0]), home.sub("", words))
 
-        def real_name(quoted: re.Match[str]) -> str:
-            return in_quotes(with_real_paths(unescaped(quoted[1], self._encoding)))
-
         def real_row(row: str) -> str:
-            if '"' in row and _NAMES_A_FILE.match(row):
-                return re.sub(QUOTED, real_name, row)
-            return with_real_paths(row) if _TREE in row or FOLDER_PREFIX in row else row
+            if _TREE not in row and FOLDER_PREFIX not in row:
+                return row
+            if _NAMES_A_FILE.match(row):
+                return re.sub(QUOTED, lambda found: in_quotes(with_real_paths(unescaped(found[1]))), row)
+            return with_real_paths(row)
 
         # One search through a listing of megabytes would hold up the window's thread.
         return "".join([real_row(row) for row in io.StringIO(text)])

@@ -1,14 +1,12 @@
 """Finding CUDA toolkits on this machine: the user's own, and the pinned ones in the cache."""
 
 import re
-from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
 from viewer.compilers.install import layout, pythons
 from viewer.compilers.install.offers import Offer, offers
 from viewer.compilers.install.toolchain import Homes, Toolchain, distinct, homes, homes_on_path, named_homes, output_of
-from viewer.processes.encodings import CODE_PAGE
 
 CUDA_HOMES: Homes = (
     ("/usr/local", "cuda*"),
@@ -47,9 +45,7 @@ def _pinned_cuda(offer: Offer) -> Toolchain | None:
     nvcc, targets = layout.program_in(offer.prefix, "nvcc"), frozenset(offer.targets)
     if nvcc is None:
         return None
-    return Toolchain(
-        offer.id, f"nvcc {offer.version}", offer.version, nvcc, offer.prefix, True, targets, encoding=CODE_PAGE
-    )
+    return Toolchain(offer.id, f"nvcc {offer.version}", offer.version, nvcc, offer.prefix, True, targets)
 
 
 @lru_cache(maxsize=4)
@@ -64,8 +60,7 @@ def _own_cudas(named: tuple[str, ...], usual: Homes) -> list[Toolchain]:
             if version and targets:
                 label = f"nvcc {version[1]} ({home})"
                 ids = tuple(f"cuda:{each}" for each, real in real_homes.items() if real == home != each)
-                own = Toolchain(f"cuda:{home}", label, version[1], nvcc, home, False, targets, encoding=CODE_PAGE)
-                found.append(replace(own, other_ids=ids))
+                found.append(Toolchain(f"cuda:{home}", label, version[1], nvcc, home, False, targets, other_ids=ids))
     return found
 
 

@@ -27,7 +27,6 @@ class Toolchain:
     llvm_targets: frozenset[str] = frozenset()  # clang's, of r600 and nvptx64
     assembler: "Toolchain | None" = None  # the one that finishes its builds
     other_ids: tuple[str, ...] = ()  # that stored options may use for it
-    encoding: str = "utf-8"  # of the paths that it prints
 
     def answers_to(self, name: str) -> bool:
         return name in (self.id, *self.id.split("+"), *self.other_ids)

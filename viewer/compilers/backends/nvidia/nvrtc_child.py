@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from viewer.processes.encodings import CODE_PAGE, ascii_path
+from viewer.processes.short_names import ascii_path
 
 
 def compile_program(job: dict[str, Any]) -> dict[str, Any]:
@@ -25,7 +25,7 @@ def compile_program(job: dict[str, Any]) -> dict[str, Any]:
     options = (ctypes.c_char_p * len(job["options"]))(*map(_as_file_names_are, job["options"]))
     status = nvrtc.nvrtcCreateProgram(ctypes.byref(program), source, job["source"].encode(), 0, None, None)
     status = status or nvrtc.nvrtcCompileProgram(program, len(options), options)
-    log = result("ProgramLog").rstrip(b"\0").decode(CODE_PAGE, "replace")
+    log = result("ProgramLog").rstrip(b"\0").decode(errors="replace")
     if status:
         return {"built": False, "log": log or f"error: {nvrtc.nvrtcGetErrorString(status).decode()}"}
     Path(job["cubin"]).write_bytes(result("CUBIN"))
@@ -39,4 +39,4 @@ def _as_file_names_are(text: str) -> bytes:
         return os.fsencode(text)
     if text.startswith("-I"):  # it garbles the current folder's name, unless that is ASCII
         text = f"-I{ascii_path(Path(text[2:]).absolute())}"
-    return text.encode(CODE_PAGE, "replace")
+    return text.encode("mbcs", "replace")

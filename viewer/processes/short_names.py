@@ -1,10 +1,8 @@
-"""Text and paths for programs that know only the system's code page, as many on Windows do."""
+"""Paths for programs that know only the system's code page, as many on Windows do."""
 
 import ctypes
 import sys
 from pathlib import Path
-
-CODE_PAGE = "mbcs" if sys.platform == "win32" else "utf-8"
 
 
 def ascii_path(path: Path) -> Path:
