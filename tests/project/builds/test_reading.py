@@ -32,6 +32,7 @@ MAKEFILES = {
     "eval": "define rule\n$(1): src/k.cu\n\tnvcc -DN=$(1) $$<\nendef\n$(eval $(call rule,one))",
     "origins": "override A = 1\nA = 2\nB = 1\nundefine B\nC = $(EMPTY)\nifdef C\nF = -DC\nendif\n"
     "all: ; nvcc -DA=$(A) -DB=$(B) $(F) src/k.cu",
+    "override for all targets": "override F += -DALL\nall: F += -DOWN\nall: ; nvcc $(F) src/k.cu",
     "recursion": "export F = -DOUTER\nall:\n\t$(MAKE) -C src G=-DGIVEN",
 }
 BESIDE = {"src/k.cu": "", "flags.mk": "F := -DINCLUDED", "src/Makefile": "G = -DOWN\nk: k.cu\n\tnvcc $(F) $(G) $<"}
@@ -65,17 +66,19 @@ CMAKE_FILES = {
           set(d 4)
           return(PROPAGATE d)
         endfunction()
-        if(COMMAND f AND 1.5 GREATER 1.25 AND -1 LESS 0)
+        if(COMMAND f AND COMMAND target_sources AND NOT COMMAND g AND 1.5 GREATER 1.25 AND -1 LESS 0)
           f()
         endif()
         set(ENV{E} 5)
         set(list 7 9)
         list(INSERT list 1 8)
+        list(REVERSE list)
         list(JOIN list "" joined)
         include(CMakeDependentOption)
         cmake_dependent_option(O "" ON "a;NOT c" OFF)
+        cmake_dependent_option(Q "" ON "PROJECT_NAME STREQUAL \\"p\\"" OFF)
         string(REGEX MATCH "x([0-9]+)" whole x6)
-        add_definitions(-DALL=${a}_${b}_${c}_${d}_$ENV{E}_${CMAKE_MATCH_1}_${joined}_${O})
+        add_definitions(-DALL=${a}_${b}_${c}_${d}_$ENV{E}_${CMAKE_MATCH_1}_${joined}_${O}_${Q})
         add_library(b src/k.cpp)""",
 }
 
@@ -155,6 +158,8 @@ def with_flags_in(name, code):
     [
         ("F = ['-DA=%i' % 3, '-DB=%(n).1f' % {'n': 2}]", ["A=3", "B=2.0"]),
         ("F = [f'-DA={255:#x}', '-DB={:.1f}f'.format(2)]", ["A=0xff", "B=2.0f"]),
+        ("F = ['-DA={!s}'.format(8), '-DB={n}'.format(n='{}')]", ["A=8", "B={}"]),
+        ("F = ['-DA']\nF += [{n: F for n, F in [(1, '-DB')]}[1]]", ["A", "B"]),
         ("F = []\ndef f():\n global F\n F = ['-DA']\nf()", ["A"]),
         ("F = ['-DB']\nfor each in []: pass\nelse: F.clear()", []),
         ("F = sorted(['-DA', '-DB'], reverse=True)[:1]", ["B"]),
@@ -174,13 +179,15 @@ def test_a_script_gives_the_defines_that_python_does(tmp_path, code, expected):
         ("setup.py", "F = {'-DA'}\nF.add('-DB')"),
         ("setup.py", "F = []\nmatch 1:\n case 1: F = ['-DA']"),
         ("setup.py", "F = ['-D' + name()]"),
+        ("setup.py", "F = ['-DA={0.tile}'.format(settings)]"),
         ("CMakeLists.txt", "set(F A B)\nlist(REMOVE_AT F 0)"),
         ("CMakeLists.txt", "set(F A)\nexecute_process(COMMAND x OUTPUT_VARIABLE F)"),
         ("CMakeLists.txt", "set(N A)\nforeach(n v IN ZIP_LISTS N N)\nset(F ${v})\nendforeach()"),
     ],
 )
 def test_what_a_reader_does_not_follow_is_a_doubt(tmp_path, name, code):
-    assert commands(project(tmp_path, {"k.cu": "", name: with_flags_in(name, code)}), "k.cu")[0].unknowns
+    command = commands(project(tmp_path, {"k.cu": "", name: with_flags_in(name, code)}), "k.cu")[0]
+    assert command.unknowns or command.alternatives
 
 
 def test_visual_studio_chooses_and_takes_its_folders_properties(tmp_path):

@@ -11,6 +11,11 @@ from viewer.project.builds.reading import UNKNOWN, Reading, is_unknown, unknown
 
 _FALSE = re.compile(r"|0|OFF|NO|FALSE|N|IGNORE|(?:.*-)?NOTFOUND", re.IGNORECASE)
 _TRUE = re.compile(r"ON|YES|TRUE|Y|-?[1-9]\d*(?:\.\d*)?", re.IGNORECASE)
+# Those that came late enough for projects to test for them.
+_BUILT_IN = re.compile(
+    r"cmake_(?:policy|language|path|parse_arguments|host_system_information)|add_(?:compile|link)_(?:options|definitions)"
+    r"|target_(?:(?:compile|link)_(?:options|definitions|features|directories)|sources|include_directories)"
+)
 _ORDERS = {"EQUAL": operator.eq, "LESS": operator.lt, "GREATER": operator.gt}
 _ORDERS |= {"LESS_EQUAL": operator.le, "GREATER_EQUAL": operator.ge}
 _BINARY = {*(start + each for each in _ORDERS for start in ("", "STR", "VERSION_")), "MATCHES", "IN_LIST"}
@@ -88,7 +93,7 @@ def _tested(test: str, word: str, context: Context) -> bool:
         value = context.get(word)
         return value is not None and (not is_unknown(value) or is_true(value, context.reading))
     if test == "COMMAND":
-        return word.lower() in context.functions
+        return word.lower() in context.functions or _BUILT_IN.fullmatch(word.lower()) is not None
     if is_unknown(word) or (test == "TARGET" and "::" in word and not context.is_target(word)):
         return is_true(unknown(word), context.reading)
     if test in ("EXISTS", "IS_DIRECTORY"):

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from viewer.project.builds.kinds.cmake.conditions import holds, match_variables, pattern_of
+from viewer.project.builds.kinds.cmake.conditions import Quoted, holds, match_variables, pattern_of
 from viewer.project.builds.kinds.cmake.language import Interpreter, items
 from viewer.project.builds.reading import absolute, is_unknown, unknown
 
@@ -30,10 +30,14 @@ def unset(cmake: Interpreter, name: str, *where: str) -> None:
 
 
 def dependent_option(cmake: Interpreter, name: str, text: str, value: str, conditions: str, otherwise: str) -> None:
-    if all(holds(re.findall(r"[()]|[^\s()]+", each), cmake) for each in items(conditions)):
+    if all(holds(_words_of(each), cmake) for each in items(conditions)):
         option(cmake, name, text, value)
     else:
         cmake.scope[name] = otherwise
+
+
+def _words_of(condition: str) -> list[str]:
+    return [bare or Quoted(quoted) for quoted, bare in re.findall(r'"([^"]*)"|([()]|[^\s()"]+)', condition)]
 
 
 def option(cmake: Interpreter, name: str, _help: str = "", value: str = "OFF", *_: str) -> None:
@@ -48,6 +52,8 @@ def list_command(cmake: Interpreter, action: str, name: str, *rest: str) -> None
             own = [*own, *rest] if action == "APPEND" else [*rest, *own]
         case "INSERT":
             own[int(rest[0]) : int(rest[0])] = rest[1:]
+        case "REVERSE":
+            own.reverse()
         case "REMOVE_ITEM":
             own = [each for each in own if each not in rest]
         case "REMOVE_DUPLICATES" | "SORT":

@@ -94,7 +94,9 @@ class Variables:
 
     def assign(self, name: str, operator: str, text: str, origin: str = "file") -> None:
         old = self.values.get(name)
-        if old and (operator == "?=" or (origin == "file" and old.origin in ("command line", "override"))):
+        # A target's own assignment holds against an `override` that is for all targets.
+        stronger = ("command line", "override") if name in self.values.maps[0] else ("command line",)
+        if old and (operator == "?=" or (origin == "file" and old.origin in stronger)):
             return
         is_simple = operator not in ("=", "?=") and (operator != "+=" or bool(old and old.is_simple))
         value = self._shell(self.expand(text)) if operator == "!=" else self.expand(text) if is_simple else text

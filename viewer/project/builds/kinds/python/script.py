@@ -246,6 +246,10 @@ class Script(ast.NodeVisitor):
 
     visit_GeneratorExp = visit_SetComp = visit_ListComp
 
+    def visit_DictComp(self, node: ast.DictComp) -> Any:
+        with self._within(ChainMap({}, self._scope)):
+            return {self._value(node.key): self._value(node.value) for _ in self._rounds(node.generators)}
+
     def _rounds(self, loops: list[ast.comprehension]) -> Iterator[None]:
         for member in self._members(self._value(loops[0].iter)):
             self._assign(loops[0].target, member)

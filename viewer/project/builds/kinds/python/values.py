@@ -4,8 +4,8 @@ import ast
 import operator
 import re
 from collections.abc import Callable
-from itertools import count
 from pathlib import PurePosixPath
+from string import Formatter
 from typing import Any, NamedTuple
 
 from viewer.project.builds.reading import is_unknown, unknown
@@ -35,7 +35,6 @@ METHODS: dict[type, set[str]] = {
     PurePosixPath: {"joinpath", "with_suffix", "with_name", "relative_to", "as_posix"},
 }
 _PERCENT_FIELD = re.compile(r"%(?:\((\w+)\))?([-+#.\d]*[a-zA-Z%])")
-_BRACED_FIELD = re.compile(r"\{(\w*)(?::([^{}]*))?\}")
 
 
 class Foreign(NamedTuple):
@@ -84,6 +83,19 @@ def _with_percent(text: str, given: Any) -> str:
     return _PERCENT_FIELD.sub(field, text)
 
 
+class _Formatter(Formatter):
+    def get_field(self, field_name: str, args: Any, kwargs: Any) -> Any:
+        """An attribute or an item is not followed."""
+        if "." in field_name or "[" in field_name:
+            return Foreign(field_name), field_name
+        return super().get_field(field_name, args, kwargs)
+
+    def convert_field(self, value: Any, conversion: str | None) -> Any:
+        return value if is_foreign(value) else super().convert_field(value, conversion)
+
+    def format_field(self, value: Any, format_spec: str) -> str:
+        return formatted(value, format_spec)
+
+
 def with_format(text: str, values: list[Any], named: dict[str, Any]) -> str:
-    given, order = {str(n): each for n, each in enumerate(values)} | named, count()
-    return _BRACED_FIELD.sub(lambda found: formatted(given[found[1] or str(next(order))], found[2]), text)
+    return _Formatter().vformat(text, values, named)
