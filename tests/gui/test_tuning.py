@@ -10,6 +10,7 @@ from tests.cli.running import python
 from tests.gui.driving import SOURCE, TABLE, written
 from tests.project.projects import project
 from tests.reference import shared
+from tests.toolchains import require_program
 from tests.tuning.search.test_values import TILED
 from tests.tuning.sources import EXAMPLES
 from viewer.gui.commands.exporting import session_markdown
@@ -261,7 +262,7 @@ def test_a_kernel_stays_itself_through_new_tile_sizes(user, tmp_path):
     text = session_markdown(document)
     assert "Its earlier name was tiled&lt;64, 4, 4&gt;" in text and "first" not in text
     (tmp_path / "change.patch").write_text(text.partition("```diff\n")[2].removesuffix("```\n"))
-    subprocess.run(["git", "apply", "change.patch"], cwd=tmp_path, check=True)
+    subprocess.run([require_program("git"), "apply", "change.patch"], cwd=tmp_path, check=True)
     assert "TALL = 32, WIDE = 8" in (tmp_path / "k.hip").read_text()
 
 

@@ -25,6 +25,7 @@ from viewer.model.kernels.notes import Note
 from viewer.processes import process
 from viewer.processes.children import call_child
 from viewer.processes.pool import on_a_core
+from viewer.processes.short_names import ascii_path
 
 TIME_LIMIT_VARIABLE = "OCCUPANCY_VIEWER_TIME_LIMIT"
 DEPENDENCY_FILE = "dependencies.d"
@@ -135,8 +136,8 @@ class Compilation:
         source, headers = real_path(self.request.path), self.inputs.includes.contents
         cleaned = {path: without_false_continuations(data) for path, data in headers.items()}
         has_own_text = cleaned != headers or not headers.keys().isdisjoint((source, *self.request.texts))
-        # NVIDIA's compilers for Windows open only those paths that the system's code page can spell.
-        needs_plain_paths = os.name == "nt" and not all(str(each).isascii() for each in headers)
+        # On Windows, NVRTC opens only paths that the code page can spell. Not every drive has short names.
+        needs_plain_paths = os.name == "nt" and not all(str(ascii_path(each)).isascii() for each in headers)
         copies = cleaned if has_own_text or needs_plain_paths else {}
         with process.private_folder() as folder:
             self.stage = Stage(folder, source, copies | {source: encoded(self.inputs.text + "\n")})
